@@ -46,7 +46,7 @@ func TestGPUFillsOfEveryType(t *testing.T) {
 			return start + i*step
 		})
 		// On u8 the poison is one of the ramp's values, which must not matter. A fused multiply-add may change an f64's last bit.
-		assertAllOK(t, p.sweep(copySpec(element.Type{Scalar: scalar, Lanes: 3}, 111, fmt.Sprintf("ramp: [%v, %v]", start, step),
+		assertAllOK(t, p.sweep(copySpec(element.Type{Scalar: scalar, Components: 3}, 111, fmt.Sprintf("ramp: [%v, %v]", start, step),
 			fmt.Sprintf("expected: ramp.bin, tolerance: %v", map[element.Scalar]float64{element.F64: 1e-15}[scalar]))))
 	}
 
@@ -56,7 +56,7 @@ func TestGPUFillsOfEveryType(t *testing.T) {
 		require.NoError(t, npy.Write(&file, values))
 		p.write(name, file.Bytes())
 	}
-	i64 := element.Type{Scalar: element.I64, Lanes: 1}
+	i64 := element.Type{Scalar: element.I64, Components: 1}
 	assertAllOK(t, p.sweep(copySpec(i64, 3, "from: given.npy", "expected: given.npy")))
 	assert.Contains(t, p.sweep(copySpec(i64, 3, "from: given.npy", "expected: other.npy")).Points[0].Reason, "to[2] is ")
 }
@@ -74,7 +74,7 @@ func TestGPURandomFills(t *testing.T) {
 	} {
 		p := newProject(t)
 		p.writeArray("want.bin", c.scalar, 1, func(float64) float64 { return c.want })
-		run := p.sweep(copySpec(element.Type{Scalar: c.scalar, Lanes: 1}, length, c.fill, fmt.Sprintf("check: %s, expected: want.bin, tolerance: %v", c.check, c.slack)))
+		run := p.sweep(copySpec(element.Type{Scalar: c.scalar, Components: 1}, length, c.fill, fmt.Sprintf("check: %s, expected: want.bin, tolerance: %v", c.check, c.slack)))
 		assert.Equal(t, results.OK, run.Points[0].Status, "%s: %s", c.fill, run.Points[0].Reason)
 	}
 }
@@ -82,10 +82,10 @@ func TestGPURandomFills(t *testing.T) {
 // The values are far below 1, where a fixed absolute tolerance would let anything pass.
 func TestGPUToleranceOfEveryType(t *testing.T) {
 	for _, scalar := range []element.Scalar{element.F16, element.BF16, element.F32, element.F64} {
-		for factor, want := range map[float64]results.Status{1 + scalar.Tolerance(): results.OK, 1 + 4*scalar.Tolerance(): results.Wrong} {
+		for factor, want := range map[float64]results.Status{1 + scalar.DefaultTolerance(): results.OK, 1 + 4*scalar.DefaultTolerance(): results.Wrong} {
 			p := newProject(t)
 			p.writeArray("want.bin", scalar, 50, func(float64) float64 { return -0.001 * factor })
-			run := p.sweep(copySpec(element.Type{Scalar: scalar, Lanes: 1}, 50, "constant: -0.001", "expected: want.bin"))
+			run := p.sweep(copySpec(element.Type{Scalar: scalar, Components: 1}, 50, "constant: -0.001", "expected: want.bin"))
 			assert.Equal(t, want, run.Points[0].Status, "%s × %v: %s", scalar, factor, run.Points[0].Reason)
 		}
 	}
@@ -120,12 +120,12 @@ func TestGPUAGridOfItsOwn(t *testing.T) {
 	p := newProject(t)
 	run := p.sweep(ownSpec("twice_in_strides", "32,64", "use: out, length: n", "grid: 2 * sms"))
 	assertAllOK(t, run)
-	assert.Equal(t, int64(2*run.Device.SMs*64), run.Points[1].Threads)
+	assert.Equal(t, int64(2*run.Device.SMs*64), run.Points[1].WorkingThreads)
 	assert.True(t, warned(run, results.WarnThreadsVary))
 
 	run = p.sweep(strings.Replace(ownSpec("twice_in_strides", "96,256", "use: out, length: n", "grid: ceil(n / (4 * block))"), "threads: n\n", "", 1))
 	assertAllOK(t, run)
-	assert.Equal(t, []int64{6400, 6400}, []int64{run.Points[0].Threads, run.Points[1].Threads})
+	assert.Equal(t, []int64{6400, 6400}, []int64{run.Points[0].WorkingThreads, run.Points[1].WorkingThreads})
 	assert.False(t, warned(run, results.WarnThreadsVary))
 }
 
@@ -138,7 +138,7 @@ func TestGPUShapesOfTheStencil(t *testing.T) {
 	assert.Contains(t, reasons, "at most 64 threads deep")
 	assert.Equal(t, dim.Of(19, 4), run.Points[0].GridDim())
 	for _, p := range run.Points[:6] {
-		assert.NotNil(t, p.Activity, p.Label())
+		assert.NotNil(t, p.Activity, p.BlockLabel())
 	}
 	assert.False(t, warned(run, results.WarnThreadsVary))
 }

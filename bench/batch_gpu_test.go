@@ -50,7 +50,7 @@ func TestGPUEnergyLiesBetweenIdleAndThePowerLimit(t *testing.T) {
 		slow, fast := run.Points[0].Energy, run.Points[1].Energy
 		require.NotNil(t, slow, run.Warnings)
 		require.NotNil(t, fast, run.Warnings)
-		assert.Less(t, fast.Joules, slow.Joules)
+		assert.Less(t, fast.JoulesPerLaunch, slow.JoulesPerLaunch)
 		assert.Less(t, slow.Watts, fast.Watts)
 		assert.Less(t, fast.Watts, 1.1**run.Telemetry[0].PowerLimitWatts)
 	}

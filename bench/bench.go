@@ -29,7 +29,7 @@ var ErrInput = blame.ErrInput
 
 // Devices lists the visible GPUs.
 func Devices(ctx context.Context) ([]results.Device, error) {
-	telemetry.Preload()
+	telemetry.PreloadNVML()
 	var r Runner
 	devices, err := r.client.Devices(ctx)
 	if r.Close(); err == nil {
@@ -53,7 +53,7 @@ type Runner struct {
 // Close waits until the worker has left the GPU. Sweep does not, so that results can be written meanwhile.
 func (r *Runner) Close() {
 	r.client.Stop()
-	r.client.Wait()
+	r.client.WaitForExit()
 }
 
 // Device returns the GPU that a Plan's Device selects. The worker that it asks holds no context, and stays for the next sweep or until Close.
@@ -86,7 +86,7 @@ func (r *Runner) Sweep(ctx context.Context, plan Plan) (run *results.Run, err er
 // serve them all while they stay healthy, and later plans compile while the GPU works. It stops after the sweep in which ctx ends.
 func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Run, error] {
 	return func(yield func(*results.Run, error) bool) {
-		telemetry.Preload()
+		telemetry.PreloadNVML()
 		q := newQueue(ctx, r, plans)
 		defer q.close()
 		defer r.client.Stop()
@@ -111,7 +111,7 @@ func (r *Runner) sweep(q *queue, steadyMHz map[string]float64) (*results.Run, er
 	if p.err != nil {
 		return nil, p.err
 	}
-	device, err := r.Device(ctx, p.device)
+	device, err := r.Device(ctx, p.deviceSelector)
 	if errors.Is(err, ErrNoGPU) {
 		return nil, withWarnings(err, p.sweep.Build)
 	} else if err != nil {

@@ -76,7 +76,7 @@ func TestGPUChecksThatCouldMislead(t *testing.T) {
 			statuses, reasons := outcomes(run)
 			assert.Equal(t, c.statuses, statuses, reasons)
 			assert.Contains(t, reasons+fmt.Sprint(run.Warnings), c.says)
-			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchievedOccupancy), run.Warnings)
+			assert.False(t, warned(run, results.WarnPaddedLaunchFailed) || warned(run, results.WarnNoAchievedOccupancy), run.Warnings)
 		})
 	}
 }
@@ -86,12 +86,12 @@ func TestGPUWhatSteersIsRestored(t *testing.T) {
 	needGPU(t)
 	for name, c := range map[string]struct {
 		entry, y string
-		want     []results.Restored
+		want     []results.RestoredBuffer
 	}{
-		"an in-out buffer": {"only_once", plainInOut, []results.Restored{{Name: "y", Reason: "its content decides a branch"}}},
-		"an out buffer":    {"remembers_in_its_output", plainOut, []results.Restored{{Name: "y", Reason: "its content decides a branch"}}},
-		"a variable":       {"from_a_queue", plainOut, []results.Restored{{Name: "next_element", Reason: "a __device__ variable that the kernel changes"}}},
-		"by request":       {"adds_in_place", plainInOut + ", restore: true", []results.Restored{{Name: "y", Reason: "the spec says so"}}},
+		"an in-out buffer": {"only_once", plainInOut, []results.RestoredBuffer{{Name: "y", Reason: "its content decides a branch"}}},
+		"an out buffer":    {"remembers_in_its_output", plainOut, []results.RestoredBuffer{{Name: "y", Reason: "its content decides a branch"}}},
+		"a variable":       {"from_a_queue", plainOut, []results.RestoredBuffer{{Name: "next_element", Reason: "a __device__ variable that the kernel changes"}}},
+		"by request":       {"adds_in_place", plainInOut + ", restore: true", []results.RestoredBuffer{{Name: "y", Reason: "the spec says so"}}},
 		"only x steers":    {"adds_in_place", plainInOut, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -105,7 +105,7 @@ func TestGPUWhatSteersIsRestored(t *testing.T) {
 func TestGPUAFixedGridCountsItsThreads(t *testing.T) {
 	for _, threads := range []string{"threads: n\n", ""} {
 		run := newProject(t).sweep(strings.Replace(ownSpec("twice_in_strides", "32,256", plainOut, "grid: 1"), "threads: n\n", threads, 1))
-		assert.Equal(t, []int64{32, 256}, []int64{run.Points[0].Threads, run.Points[1].Threads})
+		assert.Equal(t, []int64{32, 256}, []int64{run.Points[0].WorkingThreads, run.Points[1].WorkingThreads})
 		assert.True(t, warned(run, results.WarnThreadsVary))
 	}
 }
@@ -117,14 +117,14 @@ func TestGPUOutputsAreRecorded(t *testing.T) {
 		return outputs[0]
 	}
 	twice := record("twice", plainOut)
-	assert.Equal(t, []int64{25600, 25600, 0}, []int64{twice.Elements, twice.Written, twice.NotFinite})
+	assert.Equal(t, []int64{25600, 25600, 0}, []int64{twice.Elements, twice.WrittenElements, twice.NotFiniteElements})
 	assert.InEpsilon(t, 25601/2.718, twice.TypicalMagnitude, 0.1, "the geometric mean of 2 to 25,601")
-	assert.Len(t, twice.Sample, 16)
+	assert.Len(t, twice.SampledValues, 16)
 	assert.NotEmpty(t, twice.Checksum)
 	assert.Equal(t, twice, record("twice_in_strides", plainOut))
 	assert.NotEqual(t, twice.Checksum, record("skips_its_own_size", plainOut).Checksum)
 
 	assert.Empty(t, record("noisy_and_off_at_64", plainOut).Checksum, "no two launches give the same")
-	assert.Equal(t, int64(25600), record("root_of_a_negative", plainOut+", check: none").NotFinite)
+	assert.Equal(t, int64(25600), record("root_of_a_negative", plainOut+", check: none").NotFiniteElements)
 	assert.Equal(t, 163859200.0, *record("block_sums", "use: out, length: grid, check: sum").ReducedValue)
 }

@@ -35,11 +35,11 @@ func TestGPUAProfileReplaysEachProblemSize(t *testing.T) {
 	k := p.Kernels[0]
 	require.Len(t, k.ProblemSizes(), 3, output)
 	require.NotNil(t, k.Advice(), output)
-	assert.Greater(t, *k.GainPct(), 30.0, output)
+	assert.Greater(t, *k.ReplayGainPct(), 30.0, output)
 	for _, size := range k.ProblemSizes() {
 		assert.Equal(t, k.Best.Block, size.Best.Block)
 		assert.Greater(t, size.GainPct(), -3.0, output)
 	}
-	assert.Equal(t, k.Launches, k.Confirmed.Replaced, output)
+	assert.Equal(t, k.Launches, k.Confirmed.ReplacedLaunches, output)
 	assert.Contains(t, command(t, 0, "sweep", "choose", out, "--format", "header"), "p_threads_x /")
 }

@@ -22,13 +22,13 @@ func countsAt256(t *testing.T, plan bench.Plan) (*results.Counts, results.Unit) 
 func TestGPUTheCountsOfSAXPYAreKnown(t *testing.T) {
 	const n, sectors = 1 << 26, 1 << 26 / 8
 	c, _ := countsAt256(t, bench.Plan{Kernel: builtin(t, "saxpy"), Threads: n})
-	assert.Equal(t, []int64{3 * n / 32, 3 * sectors, sectors, 2 * n, n / 32}, []int64{c.Requests, c.Sectors, c.WrittenSectors, c.FLOPs, c.RoundTrips})
+	assert.Equal(t, []int64{3 * n / 32, 3 * sectors, sectors, 2 * n, n / 32}, []int64{c.GlobalRequests, c.GlobalSectors, c.WrittenSectors, c.FLOPs, c.MemoryRoundTrips})
 	assert.Equal(t, 32*c.Instructions, c.LaneInstructions)
-	assert.InEpsilon(t, 2*sectors, c.DRAMReads, 0.02)
-	assert.InEpsilon(t, sectors, c.DRAMWrites, 0.15)
+	assert.InEpsilon(t, 2*sectors, c.DRAMReadSectors, 0.02)
+	assert.InEpsilon(t, sectors, c.DRAMWrittenSectors, 0.15)
 
 	warm, _ := countsAt256(t, bench.Plan{Kernel: builtin(t, "saxpy"), Threads: 1 << 17, Cache: results.Warm})
-	assert.Less(t, 10*warm.DRAMSectors(), warm.Sectors, "the data stays in L2")
+	assert.Less(t, 10*warm.DRAMSectors(), warm.GlobalSectors, "the data stays in L2")
 }
 
 func TestGPUTheBuiltInsHaveTheirBounds(t *testing.T) {
@@ -46,7 +46,7 @@ func TestGPUConflictsAtomicsAndIdleLanesAreCounted(t *testing.T) {
 		return run.Points[0].Counts, explain.Run(run).Rows[0].BoundBy
 	}
 	c, bound := unit("banks")
-	assert.Equal(t, []int64{17 * 32 * warps, 17 * 31 * warps}, []int64{c.SharedWavefronts, c.SharedConflicts})
+	assert.Equal(t, []int64{17 * 32 * warps, 17 * 31 * warps}, []int64{c.SharedWavefronts, c.BankConflictWavefronts})
 	assert.Equal(t, results.UnitSharedMemory, bound)
 
 	c, bound = unit("one_address")
@@ -67,7 +67,7 @@ func TestGPUBlocksThatDifferAreCountedClosely(t *testing.T) {
 		side := int64(region * region * 0xc2b2ae35 >> 29)
 		sectors += sectorsOfABlock * (side*side + 1)
 	}
-	assert.InEpsilon(t, sectors, run.Points[0].Counts.Sectors, 0.03)
+	assert.InEpsilon(t, sectors, run.Points[0].Counts.GlobalSectors, 0.03)
 }
 
 func TestGPUCountersAgreeWithTheCounts(t *testing.T) {
@@ -75,7 +75,7 @@ func TestGPUCountersAgreeWithTheCounts(t *testing.T) {
 	run := sweepOnGPU(t, bench.Plan{Kernel: builtin(t, "reduce"), Blocks: kernels.Linear(32, 256, 704), Counters: true})
 	best := run.Summarize().Best().Point
 	require.NotNil(t, best.Counters, run.Warnings)
-	assert.InEpsilon(t, best.Counters.Sectors, best.Counts.Sectors, 0.05)
+	assert.InEpsilon(t, best.Counters.GlobalSectors, best.Counts.GlobalSectors, 0.05)
 	assert.InEpsilon(t, best.Counters.DRAMSectors, best.Counts.DRAMSectors(), 0.1)
 	assert.Greater(t, best.Counters.StallPct["long_scoreboard"], 30.0)
 }

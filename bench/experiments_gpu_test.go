@@ -33,7 +33,7 @@ func shaped(t *testing.T, entry string) *kernels.Spec {
 func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 	needGPU(t)
 	for _, entry := range []string{"leaves_early", "exits_in_a_call", "one_straggler"} {
-		w, err := (*workload.Kernel)(shaped(t, entry)).NewWorkload(workload.Choices{Threads: shapedThreads})
+		w, err := (*workload.Kernel)(shaped(t, entry)).NewWorkload(workload.ProblemOptions{Threads: shapedThreads})
 		require.NoError(t, err)
 		job := gpu.Job{Rules: check.Rules{Buffers: w.Buffers}, Codes: []gpu.Code{{PTX: shapesPTX, Entry: entry}}, Setups: map[results.Configuration]gpu.Setup{}}
 		for _, job.FirstConfig.Block = range kernels.Linear(33, 256, 1024) {
@@ -53,11 +53,11 @@ func TestGPUTheInstrumentedCopyComputesTheSame(t *testing.T) {
 		run(gpu.MakeInputsAndReference{})
 		for key, setup := range job.Setups {
 			// y = a·x + y twice over: by the kernel both times, and with the copy as the second.
-			l := gpu.Launch{Setup: key, Block: key.Block, Grid: setup.Grid}
+			l := gpu.Launch{SetupKey: key, Block: key.Block, Grid: setup.Grid}
 			twice := func(second any) []float64 {
 				run(gpu.TryLaunch{Launch: l})
 				run(second)
-				return run(gpu.ReadOutput{Buffer: 1, Spans: []memory.Span{{Length: setup.Threads}}}).(memory.Elements).Values
+				return run(gpu.ReadOutput{Buffer: 1, Spans: []memory.Span{{Length: setup.ThreadsWithWork}}}).(memory.Elements).Values
 			}
 			want, got := twice(gpu.TimeLaunches{Launches: []gpu.Launch{l}}), twice(gpu.StartActivity{Launch: l})
 			observed := run(gpu.FinishActivity{}).([]gpu.ActivityResult)[0]
@@ -87,8 +87,8 @@ func TestGPUAWarpLivesUntilItsLastThreadEnds(t *testing.T) {
 
 func TestGPUBarrierWaitsAreSeen(t *testing.T) {
 	run := sweepOnGPU(t, bench.Plan{Kernel: builtin(t, "reduce"), Blocks: kernels.Linear(32, 1024), Repeats: 1})
-	assert.Greater(t, run.Points[1].Activity.BarrierPct, 2*run.Points[0].Activity.BarrierPct)
-	assert.Equal(t, 4096, run.Points[1].SharedBytes)
+	assert.Greater(t, run.Points[1].Activity.BarrierWaitPct, 2*run.Points[0].Activity.BarrierWaitPct)
+	assert.Equal(t, 4096, run.Points[1].DynamicSharedBytes)
 }
 
 func TestGPUPaddingLowersTheResidentBlocks(t *testing.T) {

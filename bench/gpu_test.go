@@ -127,7 +127,7 @@ func TestGPUBuiltinsAreRight(t *testing.T) {
 			run := sweepOnGPU(t, plan)
 			assertAllOK(t, run)
 			assert.True(t, run.Timing.QueuedAhead)
-			assert.False(t, warned(run, results.WarnExperiment) || warned(run, results.WarnNoAchievedOccupancy) || warned(run, results.WarnNoCounts) || warned(run, results.WarnOccupancy), run.Warnings)
+			assert.False(t, warned(run, results.WarnPaddedLaunchFailed) || warned(run, results.WarnNoAchievedOccupancy) || warned(run, results.WarnNoCounts) || warned(run, results.WarnOccupancyMismatch), run.Warnings)
 		})
 	}
 }
@@ -139,7 +139,7 @@ func TestGPUEverySizeRunsAndMatchesTheCalculator(t *testing.T) {
 	}
 	run := sweepOnGPU(t, bench.Plan{Kernel: builtin(t, "moveout"), Set: map[string]string{"jobs": "101", "width": "997"}, Blocks: kernels.Linear(blocks...), Repeats: 1})
 	assertAllOK(t, run)
-	assert.False(t, warned(run, results.WarnOccupancy), run.Warnings)
+	assert.False(t, warned(run, results.WarnOccupancyMismatch), run.Warnings)
 	table, err := occupancy.Lookup(run.Device.Limits.Arch())
 	require.NoError(t, err)
 	assert.Equal(t, table, run.Device.Limits)
@@ -208,7 +208,7 @@ func TestGPUGateUnderAProfiler(t *testing.T) {
 		"--kernel", "saxpy", "--threads", "2^18", "--blocks", "64,256", "--repeats", "3")
 	assert.Contains(t, output, "gpu__time_duration.sum")
 	assertAllOK(t, run)
-	assert.True(t, warned(run, results.WarnUngated), run.Warnings)
+	assert.True(t, warned(run, results.WarnNotQueuedAhead), run.Warnings)
 }
 
 func TestGPUGateUnderDriverSettings(t *testing.T) {
@@ -221,7 +221,7 @@ func TestGPUGateUnderDriverSettings(t *testing.T) {
 			run := sweepOnGPU(t, bench.Plan{Kernel: builtin(t, "saxpy"), Blocks: kernels.Linear(64, 256), Repeats: 5})
 			assertAllOK(t, run)
 			assert.Equal(t, c.gated, run.Timing.QueuedAhead)
-			assert.Equal(t, !c.gated, warned(run, results.WarnUngated))
+			assert.Equal(t, !c.gated, warned(run, results.WarnNotQueuedAhead))
 		})
 	}
 }

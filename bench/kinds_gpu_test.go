@@ -40,7 +40,7 @@ func TestGPUEveryKindOfLaunchNeedsNoSpec(t *testing.T) {
 			assertAllOK(t, run)
 			assert.Contains(t, output, "Launched "+launched, line)
 			assert.Equal(t, timing, run.TimingMode(), output)
-			assert.EqualValues(t, run.Outputs[0].Elements, run.Outputs[0].Written, line)
+			assert.EqualValues(t, run.Outputs[0].Elements, run.Outputs[0].WrittenElements, line)
 			assert.NotNil(t, run.Points[0].Activity, output)
 			// So many calls of malloc take tens of milliseconds, which is too long to count.
 			uncounted := strings.HasPrefix(line, "heap.cu") && strings.Contains(fmt.Sprint(run.Warnings), "the fastest launch takes over")

@@ -116,7 +116,7 @@ func TestGPUTheManualsExamples(t *testing.T) {
 		}
 		runs[command] = run
 		assert.NotEmpty(t, explain.Run(run).Findings, output)
-		for _, code := range []results.WarningCode{results.WarnNoAchievedOccupancy, results.WarnNoOutput, results.WarnNotFinite, results.WarnExperiment, results.WarnOccupancy, results.WarnSpec} {
+		for _, code := range []results.WarningCode{results.WarnNoAchievedOccupancy, results.WarnWritesNothing, results.WarnNotFinite, results.WarnPaddedLaunchFailed, results.WarnOccupancyMismatch, results.WarnDoubtfulSpec} {
 			assert.False(t, warned(run, code), output)
 		}
 	})
@@ -126,7 +126,7 @@ func TestGPUTheManualsExamples(t *testing.T) {
 	assert.True(t, warned(runs["sweep --kernel softmax.yaml"], results.WarnThreadsVary))
 	norm := runs["sweep --kernel norm.yaml"].Points
 	assert.Equal(t, results.OK, norm[6].Status)
-	assert.Equal(t, 56<<10, norm[6].SharedBytes)
+	assert.Equal(t, 56<<10, norm[6].DynamicSharedBytes)
 	assert.Contains(t, norm[31].Reason, "needs 262,144 bytes of shared memory")
 	assert.Contains(t, runs["sweep --kernel norm.yaml --compiler nvrtc"].Kernel.Compiler, "NVRTC")
 	for _, p := range runs["sweep --kernel negate.cu  # exits 1"].Points {

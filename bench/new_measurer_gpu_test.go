@@ -20,7 +20,7 @@ func init() {
 			return nil
 		}
 		for _, p := range engine.TimedPoints(r.Requested) {
-			p.Energy = &results.Energy{Joules: float64(p.Grid)}
+			p.Energy = &results.Energy{JoulesPerLaunch: float64(p.Grid)}
 		}
 		s.Warn("made-up", "the joules are a test's")
 		return nil
@@ -29,6 +29,6 @@ func init() {
 
 func TestGPUANewMeasurerReachesTheRecord(t *testing.T) {
 	run := sweepOnGPU(t, bench.Plan{Kernel: byHandAs(t, "charged"), Blocks: kernels.Linear(32, 64), Repeats: 3})
-	assert.Equal(t, []*results.Energy{{Joules: 32}, {Joules: 16}}, []*results.Energy{run.Points[0].Energy, run.Points[1].Energy})
+	assert.Equal(t, []*results.Energy{{JoulesPerLaunch: 32}, {JoulesPerLaunch: 16}}, []*results.Energy{run.Points[0].Energy, run.Points[1].Energy})
 	assert.Contains(t, run.Warnings, results.Warning{Code: "made-up", Message: "the joules are a test's"})
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	defaultTimeout        = 10 * time.Second
-	maxTimeout            = 24 * time.Hour
+	defaultLaunchTimeout  = 10 * time.Second
+	maxLaunchTimeout      = 24 * time.Hour
 	defaultCompileTimeout = time.Minute
 	firstDevice           = "0"
 )

@@ -65,12 +65,12 @@ func TestGPUProfileOfTheRuntime(t *testing.T) {
 			require.Len(t, p.Kernels, len(c.launches))
 			for i, k := range p.Kernels {
 				require.NotNil(t, k.Advice(), output)
-				assert.Equal(t, []int64{c.launches[i], c.launches[i]}, []int64{k.Launches, k.Confirmed.Replaced})
-				assert.Greater(t, *k.GainPct(), 30.0)
+				assert.Equal(t, []int64{c.launches[i], c.launches[i]}, []int64{k.Launches, k.Confirmed.ReplacedLaunches})
+				assert.Greater(t, *k.ReplayGainPct(), 30.0)
 				assert.Less(t, k.Confirmed.TotalUS, 0.7*k.TotalUS)
 			}
 			if c.program[1] == "plain" {
-				assert.Equal(t, source+":"+strconv.Itoa(line), p.Kernels[0].Site)
+				assert.Equal(t, source+":"+strconv.Itoa(line), p.Kernels[0].MainSiteLine)
 			}
 		})
 	}
@@ -152,7 +152,7 @@ func TestGPUProfileFindsEachRule(t *testing.T) {
 	}
 
 	p, _, _ = profileOnGPU(t, args[0], args[1], "first_of_row:200:32:128")
-	assert.Equal(t, 1, p.Kernels[0].Run.Replay.CheckedArguments)
+	assert.Equal(t, 1, p.Kernels[0].Run.Replay.CheckedArgumentSets)
 	for _, point := range p.Kernels[0].Run.Points {
 		assert.Equal(t, point.Block%128 != 0, point.Status == results.Skipped, "block %d, and rows of 128: %s", point.Block, point.Reason)
 	}

@@ -123,7 +123,7 @@ func names(name, text string) expectation {
 		}
 		for _, k := range p.Kernels {
 			for _, site := range k.Sites {
-				if k.Advice() != nil && site.Edited {
+				if k.Advice() != nil && site.NeedsEdit {
 					got = append(got, site.Line)
 					assert.Contains(t, p.output, "at "+site.Line)
 				}
@@ -239,16 +239,16 @@ func TestGPUTheCurrentLaunchIsProvedNoFaster(t *testing.T) {
 		t.Cleanup(folder.Remove)
 		running, err := program.New(t.Context(), []string{path}, 0, folder, func(string) {})
 		require.NoError(t, err)
-		request := program.ProofRequest{StartRun: func(string) {}, Warn: func(warning string) { t.Error(warning) }}
-		request.Ranking, err = running.TimeKernels()
+		request := program.ProofRequest{AnnounceRun: func(string) {}, Warn: func(warning string) { t.Error(warning) }}
+		request.RankingRun, err = running.TimeKernels()
 		require.NoError(t, err)
-		request.Saving, err = running.PauseAtTypicalLaunches(nil, nil)
+		request.SavingRun, err = running.PauseAtTypicalLaunches(nil, nil)
 		require.NoError(t, err)
-		g := request.Ranking.Groups[0]
+		g := request.RankingRun.Groups[0]
 		for range 10 {
 			c := &results.Candidate{Launch: k.Current, Verdict: results.NotTried, ReplaySavedUS: 0.05 * k.TotalUS}
 			request.Edits = []*program.Edit{{
-				Kernel: g.Kernel, Block: k.Current.Block, Callers: g.Callers, Rule: saved.FirstSweep.Rule, Capture: saved, Run: k.Run, Candidates: []*results.Candidate{c},
+				Kernel: g.Kernel, OriginalBlock: k.Current.Block, Callers: g.Callers, Rule: saved.FirstSweep.Rule, Capture: saved, ReplayRun: k.Run, Candidates: []*results.Candidate{c},
 			}}
 			_, _, err := bench.Prove(t.Context(), running, request)
 			require.NoError(t, err)

@@ -34,13 +34,13 @@ type queue struct {
 
 // pendingSweep is a sweep that may still be compiling. The first two fields are set before done is closed.
 type pendingSweep struct {
-	sweep *engine.Sweep
-	err   error
-	done  chan struct{}
+	sweep    *engine.Sweep
+	err      error
+	prepared chan struct{}
 
-	device     string      // as the plan selects it
-	targetUUID string      // the GPU's UUID, if there is source to compile
-	isCurrent  atomic.Bool // so its progress is the one to show
+	deviceSelector string      // as the plan selects it
+	targetUUID     string      // the GPU's UUID, if there is source to compile
+	isCurrent      atomic.Bool // so its progress is the one to show
 }
 
 func newQueue(ctx context.Context, r *Runner, plans []Plan) *queue {
@@ -52,7 +52,7 @@ func newQueue(ctx context.Context, r *Runner, plans []Plan) *queue {
 func (q *queue) nextSweep() *pendingSweep {
 	for ; q.plansStarted < len(q.plans) && len(q.pending) <= runtime.GOMAXPROCS(0); q.plansStarted++ {
 		if q.plansStarted%plansPerCompiler == 0 {
-			q.compiler = &compile.Compiler{Program: q.runner.Compiler}
+			q.compiler = &compile.Compiler{PathOrNVRTC: q.runner.Compiler}
 		}
 		q.pending = append(q.pending, q.prepare(q.plans[q.plansStarted], len(q.pending) == 0))
 	}
@@ -62,7 +62,7 @@ func (q *queue) nextSweep() *pendingSweep {
 	if p.targetUUID != "" {
 		_ = q.runner.client.Connect(q.ctx, p.targetUUID) // the sweep tries again, and reports a failure
 	}
-	<-p.done
+	<-p.prepared
 	return p
 }
 
@@ -73,25 +73,25 @@ func (q *queue) close() {
 
 // prepare starts no worker unless the code or the problem depends on the GPU, so most bad input is refused without one.
 func (q *queue) prepare(asked Plan, current bool) *pendingSweep {
-	p := &pendingSweep{done: make(chan struct{})}
+	p := &pendingSweep{prepared: make(chan struct{})}
 	p.isCurrent.Store(current)
 	plan, err := asked.resolve()
 	if err != nil {
 		p.err = err
-		close(p.done)
+		close(p.prepared)
 		return p
 	}
-	p.device, plan.parts.Worker = plan.device, &q.runner.client
+	p.deviceSelector, plan.parts.Worker = plan.deviceSelector, &q.runner.client
 	var device results.Device
 	var noDevice error
-	if w := plan.Workload; compile.DependsOnGPU(w.Source) || w.Reference != nil && compile.DependsOnGPU(w.Reference.Source) || w.WithSMs != nil {
+	if w := plan.Workload; compile.DependsOnArch(w.Source) || w.ReferenceLaunch != nil && compile.DependsOnArch(w.ReferenceLaunch.Source) || w.WithSMs != nil {
 		device, noDevice = q.findDeviceAndPrecompile(plan, current)
-		if workload.IsCUDA(w.Source.Path) && !plan.Subject.Job.NeedsOwnWorker {
+		if workload.IsCUDASource(w.Source.Path) && !plan.Subject.BaseJob.NeedsOwnWorker {
 			p.targetUUID = device.UUID
 		}
 	}
 	t := build.NewToolchain(q.compiler, device)
-	t.Background, t.GPUIsBusy, t.Progress = &q.background, !current, func(share float64) {
+	t.Background, t.OtherPlansRunFirst, t.Progress = &q.background, !current, func(share float64) {
 		if p.isCurrent.Load() {
 			q.runner.showProgress("compiling", share)
 		}
@@ -101,7 +101,7 @@ func (q *queue) prepare(asked Plan, current bool) *pendingSweep {
 		ctx = compile.AtLowPriority(ctx)
 	}
 	q.background.Go(func() {
-		defer close(p.done)
+		defer close(p.prepared)
 		if noDevice != nil {
 			p.err = inputErrorOr(ctx, plan, t, noDevice)
 		} else if plan.Plan, p.err = plan.ResolveForGPU(ctx, device.SMs, t); p.err == nil {
@@ -113,7 +113,7 @@ func (q *queue) prepare(asked Plan, current bool) *pendingSweep {
 
 // inputErrorOr finds what is wrong with the input even without its GPU, since that comes first.
 func inputErrorOr(ctx context.Context, r resolvedPlan, t build.Toolchain, noDevice error) error {
-	plan, err := r.WithHeaderDefaults(ctx, t)
+	plan, err := r.WithMacroDefaults(ctx, t)
 	if errors.Is(err, ErrInput) {
 		return err
 	}

@@ -26,8 +26,8 @@ import (
 // resolvedPlan is a plan that has been checked, as what to build and what to measure it with.
 type resolvedPlan struct {
 	build.Plan
-	parts  engine.Parts
-	device string
+	parts          engine.Parts
+	deviceSelector string
 }
 
 // resolve fills in the plan's defaults, and chooses its strategy and its kind of subject.
@@ -39,13 +39,13 @@ func (p *Plan) resolve() (r resolvedPlan, err error) {
 	kernel := (*workload.Kernel)(p.Kernel)
 	description := kernel.Description()
 	p.fillDefaults(description)
-	r.device, r.Plan = p.Device, build.Plan{
+	r.deviceSelector, r.Plan = p.Device, build.Plan{
 		Kernel: kernel, Blocks: p.Blocks, CurrentBlock: p.Current, Cache: p.Cache, NoGuards: p.NoGuards,
-		Choices:        workload.Choices{Threads: p.Threads, Parameters: p.Set, Seed: p.Seed, UserChoseBlocks: !slices.Equal(p.Blocks, description.Blocks)},
+		Choices:        workload.ProblemOptions{Threads: p.Threads, Parameters: p.Set, Seed: p.Seed, UserChoseBlocks: !slices.Equal(p.Blocks, description.Blocks)},
 		MultiDimBlocks: slices.ContainsFunc(p.Blocks, func(block kernels.Dim) bool { return block.Rank() > 1 }),
 	}
 	r.parts = engine.Parts{Measurers: measure.All, Settings: engine.Settings{
-		Vary: p.Vary, Timing: p.Timing, Seed: p.Seed, Repeats: p.Repeats, Timeout: p.Timeout, Exact: p.Exact, Energy: p.Energy, Counters: p.Counters,
+		Vary: p.Vary, Timing: p.Timing, Seed: p.Seed, Repeats: p.Repeats, Timeout: p.Timeout, OnlyDividingSizes: p.Exact, Energy: p.Energy, Counters: p.Counters,
 	}}
 	if r.parts.Strategy, err = p.chooseStrategy(description, &r.Plan); err != nil {
 		return r, err
@@ -60,7 +60,7 @@ func (p *Plan) resolve() (r resolvedPlan, err error) {
 	if err := p.validate(); err != nil {
 		return r, err
 	}
-	if r.Axis, r.Workload, err = strategy.Choose(p.Vary, p.axisChoices(), w); err != nil {
+	if r.Axis, r.Workload, err = strategy.FindAndCheckAxis(p.Vary, p.axisChoices(), w); err != nil {
 		return r, err
 	}
 	subject := verify.SubjectOf(w)
@@ -72,11 +72,11 @@ func (p *Plan) fillDefaults(description workload.Description) {
 	if p.Cache == "" && description.WarmCache {
 		p.Cache = results.Warm
 	}
-	if p.Timing == "" && description.Batched {
+	if p.Timing == "" && description.BatchedTiming {
 		p.Timing = results.Batch
 	}
 	p.Timing, p.Cache = cmp.Or(p.Timing, results.Single), cmp.Or(p.Cache, results.Cold)
-	p.Timeout, p.Device = cmp.Or(p.Timeout, defaultTimeout), cmp.Or(p.Device, firstDevice)
+	p.Timeout, p.Device = cmp.Or(p.Timeout, defaultLaunchTimeout), cmp.Or(p.Device, firstDevice)
 	p.Seed, p.Vary = cmp.Or(p.Seed, 1), cmp.Or(p.Vary, results.VaryBlock)
 	p.chooseBlocks(description)
 }
@@ -90,8 +90,8 @@ func (p *Plan) chooseStrategy(description workload.Description, plan *build.Plan
 		return nil, errors.New("a compile timeout applies only to a tuned sweep; add --tune, or leave it out")
 	case !tuned && p.Resume != nil:
 		return nil, errors.New("only a tuned sweep can be resumed; leave out --resume")
-	case budget.Time < 0 || budget.Configurations < 0 || budget.Configurations > limit.Configurations || budget.Time > 0 && budget.Configurations > 0:
-		return nil, fmt.Errorf("a budget is either a time, or from 1 to %s", count.Of(limit.Configurations, "configuration"))
+	case budget.Time < 0 || budget.Configurations < 0 || budget.Configurations > limit.TriedConfigurations || budget.Time > 0 && budget.Configurations > 0:
+		return nil, fmt.Errorf("a budget is either a time, or from 1 to %s", count.Of(limit.TriedConfigurations, "configuration"))
 	case p.CompileTimeout < 0:
 		return nil, fmt.Errorf("the compile timeout %v is negative", p.CompileTimeout)
 	case !tuned:
@@ -107,19 +107,19 @@ func (p *Plan) chooseStrategy(description workload.Description, plan *build.Plan
 }
 
 // chooseTunedNames also serves the other axes, along which a spec's tuned names keep their values in use.
-func (p *Plan) chooseTunedNames(description workload.Description, choices *workload.Choices) (err error) {
+func (p *Plan) chooseTunedNames(description workload.Description, choices *workload.ProblemOptions) (err error) {
 	if choices.Tune, err = tuning.MergeAxes(description.Tune, p.Tune); err != nil || len(choices.Tune) == 0 {
 		return err
 	}
-	choices.MacroDefaults = compile.SourceNamesOfFile(p.Kernel.Source.Path).MacroDefaults
-	return tuner.Space{Blocks: p.Blocks, Names: choices.Tune}.Check()
+	choices.MacroDefaults = compile.SourceNamesWithoutHeaders(p.Kernel.Source.Path).MacroDefaults
+	return tuner.Space{Blocks: p.Blocks, TunedAxes: choices.Tune}.Check()
 }
 
 // chooseBlocks gives the same again for a plan that it has been through.
 func (p *Plan) chooseBlocks(description workload.Description) {
 	none := kernels.Dim{}
 	p.Current = cmp.Or(p.Current, description.CurrentBlock)
-	if strategy.TakesOneBlock(p.Vary) {
+	if strategy.TakesOneBlockSize(p.Vary) {
 		if len(p.Blocks) == 0 {
 			p.Blocks = []kernels.Dim{cmp.Or(p.Current, description.DefaultBlock)}
 		}
@@ -136,8 +136,8 @@ func (p *Plan) chooseBlocks(description workload.Description) {
 	}
 }
 
-func (p Plan) axisChoices() strategy.Choices {
-	return strategy.Choices{Blocks: p.Blocks, BlocksPerSM: p.BlocksPerSM, RegisterCaps: p.RegisterCaps}
+func (p Plan) axisChoices() strategy.AxisOptions {
+	return strategy.AxisOptions{Blocks: p.Blocks, BlocksPerSM: p.BlocksPerSM, RegisterCaps: p.RegisterCaps}
 }
 
 func (p Plan) validate() error {
@@ -147,33 +147,33 @@ func (p Plan) validate() error {
 	case p.Timing != results.Single && p.Timing != results.Batch:
 		return fmt.Errorf("timing %q is neither single nor batch", p.Timing)
 	case p.Repeats < 0 || p.Repeats > limit.Repeats:
-		return fmt.Errorf("%d repeats is outside 1 to %s", p.Repeats, count.Format(limit.Repeats))
+		return fmt.Errorf("%d repeats is outside 1 to %s", p.Repeats, count.WithCommas(limit.Repeats))
 	case len(p.Blocks) > limit.BlockSizes:
-		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(p.Blocks), "block size"), count.Format(limit.BlockSizes))
+		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(p.Blocks), "block size"), count.WithCommas(limit.BlockSizes))
 	case p.Repeats*p.maxPoints() > limit.Samples:
 		return fmt.Errorf("%s of up to %s is more than the limit of %s; take fewer",
 			count.Of(p.Repeats, "repeat"), count.Of(p.maxPoints(), "point"), count.Of(limit.Samples, "sample"))
-	case p.Timeout < 0 || p.Timeout > maxTimeout:
-		return fmt.Errorf("timeout %v is outside 0 to %v", p.Timeout, maxTimeout)
+	case p.Timeout < 0 || p.Timeout > maxLaunchTimeout:
+		return fmt.Errorf("timeout %v is outside 0 to %v", p.Timeout, maxLaunchTimeout)
 	}
 	return checkDeviceSelector(p.Device)
 }
 
 // maxPoints allows for the axes whose points only the GPU decides.
 func (p Plan) maxPoints() int {
-	if !strategy.TakesOneBlock(p.Vary) {
+	if !strategy.TakesOneBlockSize(p.Vary) {
 		return len(p.Blocks)
 	}
 	const usual = 128 // above three waves of the smallest blocks, with the steps at their ends
-	return usual + min(max(p.BlocksPerSM, len(p.RegisterCaps)), limit.BlocksPerSM)
+	return usual + min(max(p.BlocksPerSM, len(p.RegisterCaps)), limit.GridBlocksPerSM)
 }
 
 // validateSizes lets a grid be too tall at some shapes, since a range of them has flat ones.
 func (p Plan) validateSizes(w *workload.Workload) error {
 	seen, launches, tooTall := map[kernels.Dim]bool{}, 0, []error{}
 	for _, block := range p.Blocks {
-		if min(block.X, block.Y, block.Z) < 1 || max(block.X, block.Y, block.Z) > dim.MaxSide {
-			return fmt.Errorf("block size %s has a side outside 1 to %s; an unused side is 1", block, count.Format(dim.MaxSide))
+		if min(block.X, block.Y, block.Z) < 1 || max(block.X, block.Y, block.Z) > dim.MaxInputSide {
+			return fmt.Errorf("block size %s has a side outside 1 to %s; an unused side is 1", block, count.WithCommas(dim.MaxInputSide))
 		}
 		l, err := w.LaunchAt(block)
 		switch {
@@ -183,7 +183,7 @@ func (p Plan) validateSizes(w *workload.Workload) error {
 			return fmt.Errorf("block size %s is listed twice; list it once and raise the repeats", block)
 		case l.Grid.X > limit.GridX:
 			return fmt.Errorf("block size %s needs a grid of %s blocks, and a GPU takes %s; use larger blocks or fewer threads",
-				block, count.Format(l.Grid.X), count.Format(limit.GridX))
+				block, count.WithCommas(l.Grid.X), count.WithCommas(limit.GridX))
 		case engine.WhyGridTooTall(l.Grid) != "":
 			tooTall = append(tooTall, fmt.Errorf("block size %s %s; use taller blocks or a smaller problem", block, engine.WhyGridTooTall(l.Grid)))
 		case l.RefusedReason == "":

@@ -40,7 +40,7 @@ func (p project) write(name string, data []byte) {
 func (p project) writeArray(name string, scalar element.Scalar, length int, value func(i float64) float64) {
 	var data []byte
 	for i := range length {
-		data = scalar.Append(data, value(float64(i)))
+		data = scalar.AppendEncoded(data, value(float64(i)))
 	}
 	p.write(name, data)
 }
@@ -107,7 +107,7 @@ func TestGPUSafety(t *testing.T) {
 		"not reduced":                          {"block_sums", "64,256", "use: out, length: grid", "", false, "wrong wrong", "`check: sum`", ""},
 		"reduced, and longer than needed":      {"block_sums", "256,64", out + ", check: sum", "", false, "ok ok", "", ""},
 		"reduced, and a block's is missing":    {"block_sums", "160,256", "use: out, length: grid, check: max", "", false, "wrong ok", "left 1 element of y unwritten", ""},
-		"writes nothing":                       {"idle", "64,256", out, "", false, "ok ok", "", results.WarnNoOutput},
+		"writes nothing":                       {"idle", "64,256", out, "", false, "ok ok", "", results.WarnWritesNothing},
 		"writes NaN, unchecked":                {"root_of_a_negative", "64,256", out + ", check: none", "", false, "ok ok", "", results.WarnNotFinite},
 		"restored between samples":             {"only_once", "64,256", inOut + ", restore: true", "", false, "ok ok", "", ""},
 		"not restored":                         {"only_once", "256", inOut + ", restore: false", "constraints: block == 256", false, "fault", "CUDA_ERROR", ""},
@@ -125,7 +125,7 @@ func TestGPUSafety(t *testing.T) {
 			assert.Contains(t, reasons, c.reason)
 			assert.Equal(t, strings.Contains(c.statuses, "wrong") || c.statuses == "fault", run.Failed())
 			assert.Equal(t, strings.Contains(c.statuses, "ok"), run.Summarize().Best() != nil)
-			for _, code := range []results.WarningCode{results.WarnNoOutput, results.WarnNotFinite, results.WarnThreadsVary, results.WarnExperiment, results.WarnNoAchievedOccupancy} {
+			for _, code := range []results.WarningCode{results.WarnWritesNothing, results.WarnNotFinite, results.WarnThreadsVary, results.WarnPaddedLaunchFailed, results.WarnNoAchievedOccupancy} {
 				assert.Equal(t, code == c.warning, warned(run, code), "%s: %v", code, run.Warnings)
 			}
 		})

@@ -25,9 +25,9 @@ import (
 // byHand is y = 2x, with no spec. From 64 threads a block on it has other code, and from 128 on a longer input.
 func byHand(t *testing.T) *workload.Workload {
 	const n = 1024
-	f32 := element.Type{Scalar: element.F32, Lanes: 1}
+	f32 := element.Type{Scalar: element.F32, Components: 1}
 	pointer := func(name string, buffer int) workload.Value {
-		return workload.Value{Name: name, Type: f32, Bytes: make([]byte, 8), Pointers: []workload.Pointer{{Buffer: buffer}}}
+		return workload.Value{Name: name, Type: f32, Bytes: make([]byte, 8), Pointers: []workload.Pointer{{BufferIndex: buffer}}}
 	}
 	path := filepath.Join(newProject(t).dir, "own.ptx")
 	return &workload.Workload{
@@ -39,10 +39,10 @@ func byHand(t *testing.T) *workload.Workload {
 		LaunchAt: func(block dim.Dim) (workload.Launch, error) {
 			entry := map[int]string{32: "twice", 64: "twice_in_strides", 128: "twice", 256: "idle"}[block.X]
 			return workload.Launch{
-				Block: block, Grid: dim.Of(n / block.X), Threads: n, Source: workload.Source{Path: path, Entry: entry},
+				Block: block, Grid: dim.Of(n / block.X), ThreadsWithWork: n, Source: workload.Source{Path: path, Entry: entry},
 				BufferLengths: []int64{n + int64(block.X/128), n},
 				Arguments: []workload.Value{
-					{Name: "n", Type: element.Type{Scalar: element.I32, Lanes: 1}, Bytes: binary.LittleEndian.AppendUint32(nil, n)}, pointer("x", 0), pointer("y", 1),
+					{Name: "n", Type: element.Type{Scalar: element.I32, Components: 1}, Bytes: binary.LittleEndian.AppendUint32(nil, n)}, pointer("x", 0), pointer("y", 1),
 				},
 			}, nil
 		},
@@ -51,7 +51,7 @@ func byHand(t *testing.T) *workload.Workload {
 
 // This is all that a new axis takes. It doubles the block, in a round of its own each time, until a size is wrong.
 func init() {
-	strategy.Register(strategy.Axis{Name: "doubling", OneBlockSize: true, Sweep: func(ctx context.Context, e strategy.Engine, c strategy.Choices) error {
+	strategy.Register(strategy.Axis{Name: "doubling", OneBlockSize: true, Sweep: func(ctx context.Context, e strategy.Engine, c strategy.AxisOptions) error {
 		for next := c.Configurations()[0]; ; next.Block.X *= 2 {
 			if err := e.Evaluate(ctx, []strategy.Proposal{{Configuration: next}}, nil); err != nil {
 				return err
@@ -67,7 +67,7 @@ func byHandAs(t *testing.T, name string) *kernels.Spec {
 	needGPU(t)
 	w := byHand(t)
 	w.Name = name
-	kernel := workload.NewKernel(w.Source, workload.Description{Name: w.Name}, func(workload.Source, workload.Choices) (*workload.Workload, error) { return w, nil })
+	kernel := workload.NewKernel(w.Source, workload.Description{Name: w.Name}, func(workload.Source, workload.ProblemOptions) (*workload.Workload, error) { return w, nil })
 	return (*kernels.Spec)(kernel)
 }
 
@@ -80,7 +80,7 @@ func TestGPUANewAxisOverAWorkloadWithNoSpec(t *testing.T) {
 		assert.Len(t, p.Samples.TimeUS, 3)
 		assert.NotNil(t, p.Activity)
 	}
-	assert.True(t, run.Kernel.CodePerSize)
+	assert.True(t, run.Kernel.CompiledPerBlockSize)
 }
 
 func TestGPUASessionLeavesNoMemory(t *testing.T) {
@@ -102,7 +102,7 @@ func TestGPUASessionLeavesNoMemory(t *testing.T) {
 		require.NoError(t, err)
 		_, err = session.Run(gpu.MakeInputsAndReference{})
 		require.NoError(t, err)
-		trial, err := session.Run(gpu.TryLaunch{Launch: gpu.Launch{Setup: key, Block: key.Block, Grid: launch.Grid}})
+		trial, err := session.Run(gpu.TryLaunch{Launch: gpu.Launch{SetupKey: key, Block: key.Block, Grid: launch.Grid}})
 		require.NoError(t, err)
 		assert.EqualValues(t, 1024, trial.(check.Trial).Stats[1].Written)
 		clean, err := session.Close()

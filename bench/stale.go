@@ -14,7 +14,7 @@ import (
 // That is empty if the code and the data are as they were, and no point was lost to the machine.
 // It needs no GPU, and several goroutines may call it. Make a new one after an edit.
 func (r *Runner) WhyStale() func(context.Context, Plan, *results.Run) string {
-	compiler := &compile.Compiler{Program: r.Compiler}
+	compiler := &compile.Compiler{PathOrNVRTC: r.Compiler}
 	var calls atomic.Int64
 	return func(ctx context.Context, plan Plan, run *results.Run) string {
 		if calls.Add(1)%plansPerCompiler == 0 {

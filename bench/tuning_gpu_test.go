@@ -101,8 +101,8 @@ func TestGPUTuningReachesBeyond48KBOfStaticSharedMemory(t *testing.T) {
 			t.Skip("this GPU or toolkit does not allow it")
 		}
 		assert.Equal(t, results.OK, p.Status, output)
-		assert.Contains(t, p.Build.Target, "-arch=sm_")
+		assert.Contains(t, p.Build.ArchFlag, "-arch=sm_")
 		assert.Less(t, p.Occupancy.BlocksPerSM, 4)
 	}
-	assert.False(t, warned(run, results.WarnOccupancy), output)
+	assert.False(t, warned(run, results.WarnOccupancyMismatch), output)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 //go:embed */spec.yaml */*.ptx
-var files embed.FS
+var builtinFiles embed.FS
 
 // Dim is the shape of a block, with the sides X, Y and Z. An unused side is 1.
 type Dim = dim.Dim
@@ -61,7 +61,7 @@ func Builtins() []string {
 func Builtin(name string) (*Spec, error) {
 	for _, b := range reference.Builtins {
 		if strings.EqualFold(b.Name, name) {
-			return toPublicSpec(spec.LoadBuiltin(files, b.Name, b.CPUReference))
+			return toPublicSpec(spec.LoadBuiltin(builtinFiles, b.Name, b.CPUReference))
 		}
 	}
 	return nil, fmt.Errorf("unknown kernel %q%s; choose one of %s, or name a .cu, .ptx, .cubin, .fatbin or .yaml file",

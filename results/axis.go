@@ -22,8 +22,8 @@ const (
 
 // AxisInfo is all that reading a run needs to know of its axis.
 type AxisInfo struct {
-	Axis  Axis
-	Label string // with the unit, for a chart
+	Axis       Axis
+	ChartLabel string // with the unit, for a chart
 	// FixedBlock means that all the points have one block size, and that the GPU decides which points there are.
 	FixedBlock bool
 	// WorkFollowsGrid means that the work follows the grid, so that the highest throughput wins and not the shortest time.
@@ -32,31 +32,31 @@ type AxisInfo struct {
 	PositionOf   func(*Point) int    // a point's place along the axis
 	BenchmarkKey func(*Point) string // tells it from the others in a benchmark's name
 
-	pointName      func(*Point) string
-	unmodifiedName func(*Point) (name string, ok bool) // for the point that runs the kernel as it is; may be nil
+	pointName        func(*Point) string
+	nameIfUnmodified func(*Point) (name string, ok bool) // for the point that runs the kernel as it is; may be nil
 }
 
 var axisInfos = []AxisInfo{{
-	Axis: VaryBlock, Label: "block size (threads per block)", pointName: launchName,
+	Axis: VaryBlock, ChartLabel: "block size (threads per block)", pointName: defaultPointName,
 	PositionOf:   func(p *Point) int { return p.Block },
-	BenchmarkKey: func(p *Point) string { return "block=" + p.Label() },
+	BenchmarkKey: func(p *Point) string { return "block=" + p.BlockLabel() },
 }, {
-	Axis: VaryGrid, Label: "blocks in the grid", FixedBlock: true, WorkFollowsGrid: true,
+	Axis: VaryGrid, ChartLabel: "blocks in the grid", FixedBlock: true, WorkFollowsGrid: true,
 	PositionOf:   func(p *Point) int { return int(p.Grid) },
 	BenchmarkKey: func(p *Point) string { return fmt.Sprintf("grid=%d", p.Grid) },
-	pointName:    func(p *Point) string { return "a grid of " + count.Format(p.Grid) },
+	pointName:    func(p *Point) string { return "a grid of " + count.WithCommas(p.Grid) },
 }, {
-	Axis: VaryOccupancy, Label: "blocks an SM", FixedBlock: true, pointName: launchName,
+	Axis: VaryOccupancy, ChartLabel: "blocks an SM", FixedBlock: true, pointName: defaultPointName,
 	PositionOf: func(p *Point) int { return p.Occupancy.BlocksPerSM },
 	BenchmarkKey: func(p *Point) string {
 		return fmt.Sprintf("resident=%d/padded=%t", p.Occupancy.BlocksPerSM, p.Padded())
 	},
-	unmodifiedName: func(p *Point) (string, bool) { return "block " + p.Label() + " with no padding", !p.Padded() },
+	nameIfUnmodified: func(p *Point) (string, bool) { return "block " + p.BlockLabel() + " with no padding", !p.Padded() },
 }, {
-	Axis: VaryRegisters, Label: "registers a thread", FixedBlock: true, pointName: launchName,
-	PositionOf:     func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
-	BenchmarkKey:   func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
-	unmodifiedName: func(p *Point) (string, bool) { return "no register cap", p.RegisterCap == 0 },
+	Axis: VaryRegisters, ChartLabel: "registers a thread", FixedBlock: true, pointName: defaultPointName,
+	PositionOf:       func(p *Point) int { return cmp.Or(p.RegisterCap, p.Registers) },
+	BenchmarkKey:     func(p *Point) string { return fmt.Sprintf("cap=%d", p.RegisterCap) },
+	nameIfUnmodified: func(p *Point) (string, bool) { return "no register cap", p.RegisterCap == 0 },
 }}
 
 // Axes lists every Axis.
@@ -70,9 +70,9 @@ func (a Axis) Info() AxisInfo {
 // PointName tells a point from the others of a run along this axis.
 func (a Axis) PointName(p *Point) string { return a.Info().pointName(p) }
 
-// BestPointName is Name, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
+// BestPointName is PointName, for a point that stands alone as a run's best. Where the block size does not vary, it is no answer.
 func (a Axis) BestPointName(p *Point) string {
-	if plain := a.Info().unmodifiedName; plain != nil {
+	if plain := a.Info().nameIfUnmodified; plain != nil {
 		if name, ok := plain(p); ok {
 			return name
 		}
@@ -80,14 +80,14 @@ func (a Axis) BestPointName(p *Point) string {
 	return a.PointName(p)
 }
 
-func launchName(p *Point) string {
+func defaultPointName(p *Point) string {
 	switch {
 	case p.Padded():
-		return fmt.Sprintf("block %s padded to %s an SM", p.Label(), count.Of(p.Occupancy.BlocksPerSM, "block"))
+		return fmt.Sprintf("block %s padded to %s an SM", p.BlockLabel(), count.Of(p.Occupancy.BlocksPerSM, "block"))
 	case !p.Tuned.IsZero():
-		return "block " + p.Label() + " with " + p.Tuned.String()
+		return "block " + p.BlockLabel() + " with " + p.Tuned.String()
 	case p.RegisterCap > 0:
 		return fmt.Sprintf("a cap of %d registers", p.RegisterCap)
 	}
-	return "block " + p.Label()
+	return "block " + p.BlockLabel()
 }

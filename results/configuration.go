@@ -9,14 +9,16 @@ type Configuration struct {
 	Tuned       TunedValues // zero unless the run is tuned
 }
 
-// Base returns the configuration whose code and arguments this one runs: the same, with no chosen grid, padding or cap.
-func (c Configuration) Base() Configuration {
+// BlockAndTunedOnly returns the configuration whose code and arguments this one runs: the same, with no chosen grid, padding or cap.
+func (c Configuration) BlockAndTunedOnly() Configuration {
 	c.Grid, c.PaddedTo, c.RegisterCap = 0, 0, 0
 	return c
 }
 
-// Base is that of the point's Configuration, along any axis.
-func (p *Point) Base() Configuration { return p.Configuration(VaryBlock).Base() }
+// BlockAndTunedOnly is that of the point's Configuration, along any axis.
+func (p *Point) BlockAndTunedOnly() Configuration {
+	return p.Configuration(VaryBlock).BlockAndTunedOnly()
+}
 
 // Configuration returns the identity of a point in a run along this axis.
 func (p *Point) Configuration(axis Axis) Configuration {

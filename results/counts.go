@@ -21,69 +21,69 @@ type Counts struct {
 	// LaneInstructions counts each instruction once for each active lane.
 	LaneInstructions int64 `json:"lane_instructions"`
 	FLOPs            int64 `json:"flops,omitempty"`
-	// RoundTrips is how often a warp must wait for global memory. Loads that do not depend on each other share one.
-	RoundTrips int64 `json:"round_trips,omitempty"`
+	// MemoryRoundTrips is how often a warp must wait for global memory. Loads that do not depend on each other share one.
+	MemoryRoundTrips int64 `json:"round_trips,omitempty"`
 	// Of those, the part whose loads miss L1, and the part whose loads miss L2 too.
 	L2RoundTrips   int64 `json:"l2_round_trips,omitempty"`
 	DRAMRoundTrips int64 `json:"dram_round_trips,omitempty"`
 	Barriers       int64 `json:"barriers,omitempty"`
 
-	// WorkingWarps are those that touch memory at all.
-	WorkingWarps int64 `json:"working_warps"`
-	// LongestWarpInstructions and LongestWarpRoundTrips add up the most that one warp of each block has.
-	LongestWarpInstructions int64 `json:"longest_instructions"`
-	LongestWarpRoundTrips   int64 `json:"longest_round_trips,omitempty"`
+	// WarpsTouchingMemory are those that touch memory at all.
+	WarpsTouchingMemory int64 `json:"working_warps"`
+	// SumOfLongestWarpInstructions and SumOfLongestWarpRoundTrips add up the most that one warp of each block has.
+	SumOfLongestWarpInstructions int64 `json:"longest_instructions"`
+	SumOfLongestWarpRoundTrips   int64 `json:"longest_round_trips,omitempty"`
 
-	// Requests go to global memory. Sectors and Lines add up the 32 and the 128 bytes that each one touches.
-	Requests       int64 `json:"requests,omitempty"`
-	Sectors        int64 `json:"sectors,omitempty"`
-	Lines          int64 `json:"lines,omitempty"`
-	WrittenSectors int64 `json:"written_sectors,omitempty"` // with those of atomics
-	LocalSectors   int64 `json:"local_sectors,omitempty"`   // that are written to local memory, and so to L2
+	// GlobalRequests go to global memory. GlobalSectors and GlobalCacheLines add up the 32 and the 128 bytes that each one touches.
+	GlobalRequests      int64 `json:"requests,omitempty"`
+	GlobalSectors       int64 `json:"sectors,omitempty"`
+	GlobalCacheLines    int64 `json:"lines,omitempty"`
+	WrittenSectors      int64 `json:"written_sectors,omitempty"` // with those of atomics
+	LocalWrittenSectors int64 `json:"local_sectors,omitempty"`   // that are written to local memory, and so to L2
 	// L1Wavefronts is the passes that requests to global and local memory need, given the banks that they touch.
 	L1Wavefronts int64 `json:"l1_wavefronts,omitempty"`
-	// SharedWavefronts is the same for shared memory and shuffles. SharedConflicts is the part that bank conflicts add.
-	SharedWavefronts int64 `json:"shared_wavefronts,omitempty"`
-	SharedConflicts  int64 `json:"shared_conflicts,omitempty"`
+	// SharedWavefronts is the same for shared memory and shuffles. BankConflictWavefronts is the part that bank conflicts add.
+	SharedWavefronts       int64 `json:"shared_wavefronts,omitempty"`
+	BankConflictWavefronts int64 `json:"shared_conflicts,omitempty"`
 	// AtomicSectors counts a sector again for each lane that must take turns at an address. BusiestSectorAtomics is the most that go to one sector.
 	AtomicSectors        int64 `json:"atomic_sectors,omitempty"`
 	BusiestSectorAtomics int64 `json:"hottest_atomics,omitempty"`
 
 	// These come from caches that the copy simulates: the sectors that loads ask of L2, all requests to it, and the sectors that L2 reads and writes.
-	L1Misses   int64 `json:"l1_misses,omitempty"`
-	L2Requests int64 `json:"l2_requests,omitempty"`
-	DRAMReads  int64 `json:"dram_reads,omitempty"`
-	DRAMWrites int64 `json:"dram_writes,omitempty"`
+	L1MissSectors      int64 `json:"l1_misses,omitempty"`
+	L2Requests         int64 `json:"l2_requests,omitempty"`
+	DRAMReadSectors    int64 `json:"dram_reads,omitempty"`
+	DRAMWrittenSectors int64 `json:"dram_writes,omitempty"`
 
 	// UncountedOpcode names an instruction whose work is missing here, such as tex or wgmma.
 	UncountedOpcode string `json:"uncounted,omitempty"`
 }
 
 // L2Sectors is the traffic between the SMs and L2.
-func (c *Counts) L2Sectors() int64 { return c.L1Misses + c.WrittenSectors + c.LocalSectors }
+func (c *Counts) L2Sectors() int64 { return c.L1MissSectors + c.WrittenSectors + c.LocalWrittenSectors }
 
-// L2Packets is what the SMs send to L2: each request, and each sector that it writes.
-func (c *Counts) L2Packets() int64 { return c.L2Requests + c.WrittenSectors + c.LocalSectors }
+// PacketsToL2 is what the SMs send to L2: each request, and each sector that it writes.
+func (c *Counts) PacketsToL2() int64 { return c.L2Requests + c.WrittenSectors + c.LocalWrittenSectors }
 
 // DRAMSectors is the traffic between L2 and device memory.
-func (c *Counts) DRAMSectors() int64 { return c.DRAMReads + c.DRAMWrites }
+func (c *Counts) DRAMSectors() int64 { return c.DRAMReadSectors + c.DRAMWrittenSectors }
 
 // Ceilings are the most that small kernels got out of each unit of the whole GPU, per microsecond and in the units of Counts.
 type Ceilings struct {
 	SMMHz float64 `json:"sm_mhz"` // at which they were measured
 
-	FP32            float64 `json:"fp32"`
-	FP64            float64 `json:"fp64"`
-	Integer         float64 `json:"integer"`
-	SpecialFunction float64 `json:"special"`
-	Wavefronts      float64 `json:"wavefronts"` // L1 and shared memory are one unit
+	FP32InstructionsPerUS    float64 `json:"fp32"`
+	FP64InstructionsPerUS    float64 `json:"fp64"`
+	IntegerInstructionsPerUS float64 `json:"integer"`
+	SpecialInstructionsPerUS float64 `json:"special"`
+	WavefrontsPerUS          float64 `json:"wavefronts"` // L1 and shared memory are one unit
 
-	L2Sectors            float64 `json:"l2_sectors"`
-	L2Requests           float64 `json:"l2_requests"`
-	L2Packets            float64 `json:"l2_packets"`
-	DRAMSectors          float64 `json:"dram_sectors"`
-	AtomicSectors        float64 `json:"atomic_sectors"`
-	BusiestSectorAtomics float64 `json:"hottest_atomics"`
+	L2SectorsPerUS            float64 `json:"l2_sectors"`
+	L2RequestsPerUS           float64 `json:"l2_requests"`
+	PacketsToL2PerUS          float64 `json:"l2_packets"`
+	DRAMSectorsPerUS          float64 `json:"dram_sectors"`
+	AtomicSectorsPerUS        float64 `json:"atomic_sectors"`
+	BusiestSectorAtomicsPerUS float64 `json:"hottest_atomics"`
 }
 
 // Unit is what can bound a launch. The list may grow.
@@ -106,9 +106,9 @@ type Counters struct {
 	// StallPct is the share of the warps' time that goes to each reason, by Nsight Compute's names.
 	StallPct map[string]float64 `json:"stall_pct"`
 
-	// L2LinkPct is the link between the two halves of a large GPU's L2. Nsight Compute counts it as L2, and BusyPct leaves it out:
+	// L2LinkBusyPct is the link between the two halves of a large GPU's L2. Nsight Compute counts it as L2, and BusyPct leaves it out:
 	// it rises with the traffic to memory, and stays below its own peak when that is at its limit.
-	L2LinkPct float64 `json:"l2_link_pct,omitempty"`
+	L2LinkBusyPct float64 `json:"l2_link_pct,omitempty"`
 
 	L1HitPct             float64 `json:"l1_hit_pct"`
 	L2HitPct             float64 `json:"l2_hit_pct"`
@@ -118,7 +118,7 @@ type Counters struct {
 	// These are in the units of Counts.
 	Instructions          int64 `json:"instructions"`
 	LaneInstructions      int64 `json:"lane_instructions"`
-	Sectors               int64 `json:"sectors"`
+	GlobalSectors         int64 `json:"sectors"`
 	L1AndSharedWavefronts int64 `json:"wavefronts"`
 	L2Sectors             int64 `json:"l2_sectors"`
 	DRAMSectors           int64 `json:"dram_sectors"`
@@ -129,7 +129,7 @@ func (c *Ceilings) AllPlausible() bool {
 	if c == nil {
 		return false
 	}
-	rates := []float64{c.FP32, c.FP64, c.Integer, c.SpecialFunction, c.Wavefronts, c.L2Sectors, c.L2Requests, c.L2Packets, c.DRAMSectors, c.AtomicSectors, c.BusiestSectorAtomics}
+	rates := []float64{c.FP32InstructionsPerUS, c.FP64InstructionsPerUS, c.IntegerInstructionsPerUS, c.SpecialInstructionsPerUS, c.WavefrontsPerUS, c.L2SectorsPerUS, c.L2RequestsPerUS, c.PacketsToL2PerUS, c.DRAMSectorsPerUS, c.AtomicSectorsPerUS, c.BusiestSectorAtomicsPerUS}
 	return slices.Min(rates) >= 1 && slices.Max(rates) <= 1e12 && (c.SMMHz == 0 || c.SMMHz >= 1 && c.SMMHz <= 1e6)
 }
 
@@ -142,7 +142,7 @@ func (c *Counts) isPlausible() bool {
 			return false
 		}
 	}
-	return c.SharedConflicts <= c.SharedWavefronts
+	return c.BankConflictWavefronts <= c.SharedWavefronts
 }
 
 func (c *Counters) isPlausible() bool {

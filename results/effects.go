@@ -11,16 +11,16 @@ import (
 	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
-// BlockName stands for the block size among the tuned names.
-const BlockName = "block"
+// BlockFactorName stands for the block size among the tuned names.
+const BlockFactorName = "block"
 
 // Effect is how much one name matters, or how much two interact. It comes from configurations that differ in nothing else.
 type Effect struct {
 	Names []string `json:"names"`
-	// Pct is the geometric mean of how much longer the slower of two takes. For two names, it is how much a change of one moves that of the other.
+	// TimeChangePct is the geometric mean of how much longer the slower of two takes. For two names, it is how much a change of one moves that of the other.
 	// It is 0 with no Comparisons.
-	Pct         float64 `json:"pct"`
-	Comparisons int     `json:"comparisons"`
+	TimeChangePct float64 `json:"pct"`
+	Comparisons   int     `json:"comparisons"`
 }
 
 // Factor is the block size or a tuned name, as it varies over a run's points.
@@ -35,16 +35,16 @@ type Factor struct {
 func Factors(r *Run) []Factor {
 	blocks := map[Dim]string{}
 	for i := range r.Points {
-		blocks[r.Points[i].BlockDim()] = r.Points[i].Label()
+		blocks[r.Points[i].BlockDim()] = r.Points[i].BlockLabel()
 	}
 	labels := lists.Map(slices.SortedFunc(maps.Keys(blocks), dim.Compare), func(block Dim) string { return blocks[block] })
-	factors := []Factor{{Name: BlockName, Values: labels}}
+	factors := []Factor{{Name: BlockFactorName, Values: labels}}
 	for _, name := range r.TuningOrEmpty().Names {
 		factors = append(factors, Factor{Name: name.Name, Values: name.Values})
 	}
 	for i := range r.Points {
 		values := r.Points[i].Tuned.Map()
-		values[BlockName] = blocks[r.Points[i].BlockDim()]
+		values[BlockFactorName] = blocks[r.Points[i].BlockDim()]
 		for n, f := range factors {
 			factors[n].ValueIndexes = append(factors[n].ValueIndexes, slices.Index(f.Values, values[f.Name]))
 		}
@@ -75,14 +75,16 @@ func Effects(r *Run) []Effect {
 		for b, other := range factors[:a] {
 			var together pairDifferences
 			for _, group := range groupByOtherFactors(timed, factors, a, b) {
-				together.addCrossed(group, logs, one, other)
+				together.addInteractions(group, logs, one, other)
 			}
 			if together.count > 0 {
 				effects = append(effects, together.effect(other.Name, one.Name))
 			}
 		}
 	}
-	slices.SortStableFunc(effects, func(a, b Effect) int { return cmp.Or(len(a.Names)-len(b.Names), cmp.Compare(b.Pct, a.Pct)) })
+	slices.SortStableFunc(effects, func(a, b Effect) int {
+		return cmp.Or(len(a.Names)-len(b.Names), cmp.Compare(b.TimeChangePct, a.TimeChangePct))
+	})
 	return effects
 }
 
@@ -112,8 +114,8 @@ func (d *pairDifferences) add(list []float64) {
 	}
 }
 
-// addCrossed takes each change of one factor, and adds how its effect differs along the other.
-func (d *pairDifferences) addCrossed(group []int, logs map[int]float64, one, other Factor) {
+// addInteractions takes each change of one factor, and adds how its effect differs along the other.
+func (d *pairDifferences) addInteractions(group []int, logs map[int]float64, one, other Factor) {
 	if len(one.Values) > len(other.Values) { // the sum is the same, and this way quicker
 		one, other = other, one
 	}
@@ -139,5 +141,5 @@ func (d *pairDifferences) addCrossed(group []int, logs map[int]float64, one, oth
 }
 
 func (d pairDifferences) effect(names ...string) Effect {
-	return Effect{Names: names, Pct: 100 * math.Expm1(d.sum/float64(max(1, d.count))), Comparisons: d.count}
+	return Effect{Names: names, TimeChangePct: 100 * math.Expm1(d.sum/float64(max(1, d.count))), Comparisons: d.count}
 }

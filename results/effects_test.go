@@ -35,10 +35,10 @@ func TestEffectsAreMeasuredBetweenConfigurationsThatDifferInNothingElse(t *testi
 	require.Len(t, got, 4+6)
 	assert.Equal(t, []string{"doubles"}, Effects(run)[0].Names)
 	for names, want := range map[string]Effect{
-		"doubles doubles": {Pct: 100, Comparisons: 12}, "idle idle": {Comparisons: 24}, "block block": {Pct: 100 * (math.Sqrt(1.5) - 1), Comparisons: 12},
-		"block crossed": {Pct: 50, Comparisons: 6}, "block doubles": {Comparisons: 6}, "idle crossed": {Comparisons: 12},
+		"doubles doubles": {TimeChangePct: 100, Comparisons: 12}, "idle idle": {Comparisons: 24}, "block block": {TimeChangePct: 100 * (math.Sqrt(1.5) - 1), Comparisons: 12},
+		"block crossed": {TimeChangePct: 50, Comparisons: 6}, "block doubles": {Comparisons: 6}, "idle crossed": {Comparisons: 12},
 	} {
-		assert.InDelta(t, want.Pct, got[names].Pct, 1e-6, names)
+		assert.InDelta(t, want.TimeChangePct, got[names].TimeChangePct, 1e-6, names)
 		assert.Equal(t, want.Comparisons, got[names].Comparisons, names)
 	}
 }

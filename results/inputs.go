@@ -9,28 +9,28 @@ import (
 // Inputs identifies what a run measured. Resuming and choosing go by it, so that the results of other code never mix.
 // The values are digests.
 type Inputs struct {
-	// Files are the sources and headers that the compiler read, but for the toolkit's and the system's, by their paths from the source's folder.
-	Files map[string]string `json:"files,omitempty"`
-	// Flags covers the compiler's version and options, also those that nvcc takes from the environment.
-	Flags string `json:"flags,omitempty"`
-	// Code is what the compiler made, by its entry and defines.
-	Code map[string]string `json:"code"`
-	// Data are the files that fill buffers or hold their expected content, by buffer.
-	Data map[string]string `json:"data,omitempty"`
+	// FileDigests are the sources and headers that the compiler read, but for the toolkit's and the system's, by their paths from the source's folder.
+	FileDigests map[string]string `json:"files,omitempty"`
+	// CompilerDigest covers the compiler's version and options, also those that nvcc takes from the environment.
+	CompilerDigest string `json:"flags,omitempty"`
+	// CodeDigests is what the compiler made, by its entry and defines.
+	CodeDigests map[string]string `json:"code"`
+	// DataDigests are the files that fill buffers or hold their expected content, by buffer.
+	DataDigests map[string]string `json:"data,omitempty"`
 }
 
 // ChangeSince names what differs from an earlier run's inputs, in words. It is empty if they agree on all that both have.
 func (in Inputs) ChangeSince(earlier Inputs) string {
-	if name, differs := firstChangedDigest(in.Files, earlier.Files); differs {
+	if name, differs := firstChangedDigest(in.FileDigests, earlier.FileDigests); differs {
 		return name + " has changed"
 	}
-	if name, differs := firstChangedDigest(in.Data, earlier.Data); differs {
+	if name, differs := firstChangedDigest(in.DataDigests, earlier.DataDigests); differs {
 		return "the data file for " + name + " has changed"
 	}
-	if in.Flags != "" && earlier.Flags != "" && in.Flags != earlier.Flags {
+	if in.CompilerDigest != "" && earlier.CompilerDigest != "" && in.CompilerDigest != earlier.CompilerDigest {
 		return "the compiler or its options have changed"
 	}
-	if _, differs := firstChangedDigest(in.Code, earlier.Code); differs {
+	if _, differs := firstChangedDigest(in.CodeDigests, earlier.CodeDigests); differs {
 		return "the compiled code has changed"
 	}
 	return ""
@@ -53,8 +53,8 @@ func (in *Inputs) Add(other Inputs) {
 		}
 		maps.Copy(*to, from)
 	}
-	add(&in.Files, other.Files)
-	add(&in.Code, other.Code)
-	add(&in.Data, other.Data)
-	in.Flags = cmp.Or(other.Flags, in.Flags)
+	add(&in.FileDigests, other.FileDigests)
+	add(&in.CodeDigests, other.CodeDigests)
+	add(&in.DataDigests, other.DataDigests)
+	in.CompilerDigest = cmp.Or(other.CompilerDigest, in.CompilerDigest)
 }

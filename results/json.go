@@ -60,7 +60,7 @@ func Load(path string) (*Run, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, FileName)
 	}
-	data, err := plainfile.ReadStream(path, limit.RecordBytes)
+	data, err := plainfile.ReadFileOrPipe(path, limit.RecordBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +76,8 @@ type record interface{ validate() error }
 // decodeRecord reads into a record, of which format is a field. The other two are what it is, and what the user should name.
 func decodeRecord(data []byte, into record, format *int, noun, source string) error {
 	err := unmarshal(data, into)
-	if *format > Format {
-		return fmt.Errorf("has format %d, and this sweep reads up to %d; use a newer sweep", *format, Format)
+	if *format > FormatVersion {
+		return fmt.Errorf("has format %d, and this sweep reads up to %d; use a newer sweep", *format, FormatVersion)
 	}
 	if err == nil {
 		err = into.validate()

@@ -30,19 +30,19 @@ func (s Status) Failed() bool { return s == Wrong || s == Fault || s == Timeout 
 
 // Point is one way to launch the kernel; in most runs, one block size.
 type Point struct {
-	Block        int   `json:"block"`           // threads per block
-	Shape        *Dim  `json:"shape,omitempty"` // in a sweep that has 2D or 3D blocks
-	Grid         int64 `json:"grid"`            // blocks; 0 for a size that the spec rules out
-	GridShape    *Dim  `json:"grid_shape,omitempty"`
-	Cluster      *Dim  `json:"cluster,omitempty"`    // in blocks
-	Work         *Work `json:"work,omitempty"`       // if it is not the kernel's
-	Threads      int64 `json:"threads"`              // that have work; the kernel's, unless the grid is varied or the spec sets it
-	SharedBytes  int   `json:"dynamic_shared_bytes"` // the padding included
-	PaddingBytes int   `json:"padding_bytes"`
-	CarveOutPct  int   `json:"carve_out_pct,omitempty"` // of the SM's shared memory, asked for in a padded launch
-	RegisterCap  int   `json:"register_cap,omitempty"`
-	Registers    int   `json:"registers"`
-	LocalBytes   int   `json:"local_bytes"` // per thread, spills included
+	Block              int   `json:"block"`           // threads per block
+	Shape              *Dim  `json:"shape,omitempty"` // in a sweep that has 2D or 3D blocks
+	Grid               int64 `json:"grid"`            // blocks; 0 for a size that the spec rules out
+	GridShape          *Dim  `json:"grid_shape,omitempty"`
+	Cluster            *Dim  `json:"cluster,omitempty"`    // in blocks
+	OwnWork            *Work `json:"work,omitempty"`       // if it is not the kernel's
+	WorkingThreads     int64 `json:"threads"`              // that have work; the kernel's, unless the grid is varied or the spec sets it
+	DynamicSharedBytes int   `json:"dynamic_shared_bytes"` // the padding included
+	PaddingBytes       int   `json:"padding_bytes"`
+	CarveOutPct        int   `json:"carve_out_pct,omitempty"` // of the SM's shared memory, asked for in a padded launch
+	RegisterCap        int   `json:"register_cap,omitempty"`
+	Registers          int   `json:"registers"`
+	LocalBytes         int   `json:"local_bytes"` // per thread, spills included
 
 	// These are for a tuned run. A BrieflyTimed point was timed by itself, with few samples, and cannot win.
 	Tuned        TunedValues `json:"tuned,omitzero"`
@@ -55,10 +55,10 @@ type Point struct {
 	Status Status `json:"status"`
 	Reason string `json:"reason"` // empty when OK
 	// MachineAtFault means that the status says nothing of the code: the worker was killed, or the GPU had no memory to spare.
-	MachineAtFault  bool             `json:"by_machine,omitempty"`
-	Occupancy       occupancy.Result `json:"occupancy"`
-	Samples         Samples          `json:"samples"` // not empty when OK
-	LowClockSamples Samples          `json:"retaken"` // set aside because the clock sagged
+	MachineAtFault           bool             `json:"by_machine,omitempty"`
+	Occupancy                occupancy.Result `json:"occupancy"`
+	Samples                  Samples          `json:"samples"` // not empty when OK
+	DiscardedLowClockSamples Samples          `json:"retaken"` // set aside because the clock sagged
 
 	EmptyKernel Samples   `json:"empty"` // an empty kernel on the same grid
 	Activity    *Activity `json:"activity"`
@@ -69,9 +69,9 @@ type Point struct {
 
 // Energy is what the whole GPU uses while it runs one launch after another.
 type Energy struct {
-	Joules  float64 `json:"joules"` // of one launch
-	Watts   float64 `json:"watts"`
-	Seconds float64 `json:"seconds"` // the length of that run
+	JoulesPerLaunch float64 `json:"joules"` // of one launch
+	Watts           float64 `json:"watts"`
+	MeasuredSeconds float64 `json:"seconds"` // the length of that run
 }
 
 // Work is what one launch does.
@@ -96,10 +96,10 @@ func (p *Point) GridDim() Dim {
 	return dim.Of(int(p.Grid))
 }
 
-// Label returns the block as people write it: 256, or 32x8.
-func (p *Point) Label() string {
+// BlockLabel returns the block as people write it: 256, or 32x8.
+func (p *Point) BlockLabel() string {
 	if p.Shape != nil {
-		return p.Shape.Text(2)
+		return p.Shape.TextWithMinRank(2)
 	}
 	return strconv.Itoa(p.Block)
 }
@@ -123,8 +123,8 @@ type Activity struct {
 	AchievedOccupancyPct float64 `json:"achieved_pct"`
 	// SteadyOccupancyPct is the same until the SM's last block started, so without the tail. It is nil for a single wave.
 	SteadyOccupancyPct *float64 `json:"steady_pct"`
-	// BarrierPct is the share of the warps' lives spent waiting at the kernel's barriers.
-	BarrierPct float64 `json:"barrier_pct"`
+	// BarrierWaitPct is the share of the warps' lives spent waiting at the kernel's barriers.
+	BarrierWaitPct float64 `json:"barrier_pct"`
 	// WarpTimeSpreadPct is the standard deviation of the warps' lives, against their mean.
 	WarpTimeSpreadPct float64 `json:"spread_pct"`
 }

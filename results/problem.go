@@ -30,7 +30,7 @@ func ProblemKey(r *Run) string {
 		parts = append(parts, "threads="+count.PowerOfTwoOrDigits(r.Kernel.Threads))
 	}
 	if r.Axis().FixedBlock {
-		parts = append(parts, "vary="+string(r.Settings.Vary), "block="+r.Points[0].Label())
+		parts = append(parts, "vary="+string(r.Settings.Vary), "block="+r.Points[0].BlockLabel())
 	}
 	if r.Settings.Cache == Warm {
 		parts = append(parts, "cache=warm")
@@ -60,8 +60,8 @@ func ProblemDifference(old, r *Run) string {
 		return differs("the axis", string(r.Settings.Vary), string(old.Settings.Vary))
 	case r.Settings.Cache != old.Settings.Cache:
 		return differs("the cache", string(r.Settings.Cache), string(old.Settings.Cache))
-	case r.Axis().FixedBlock && r.Points[0].Label() != old.Points[0].Label():
-		return differs("the block", r.Points[0].Label(), old.Points[0].Label())
+	case r.Axis().FixedBlock && r.Points[0].BlockLabel() != old.Points[0].BlockLabel():
+		return differs("the block", r.Points[0].BlockLabel(), old.Points[0].BlockLabel())
 	}
 	shared := false
 	for _, name := range parameterNames(r) {
@@ -77,11 +77,11 @@ func ProblemDifference(old, r *Run) string {
 		return differs("the kernel", r.Kernel.Name, old.Kernel.Name)
 	}
 	// An edited spec may give the same problem to fewer threads.
-	if shared && (r.Kernel.Spec != old.Kernel.Spec || r.Kernel.Name != old.Kernel.Name) {
+	if shared && (r.Kernel.SpecYAML != old.Kernel.SpecYAML || r.Kernel.Name != old.Kernel.Name) {
 		return ""
 	}
 	if now, before := firstGridMismatch(old, r); now != nil {
-		return differs("the thread count", strconv.FormatInt(now.Threads, 10), strconv.FormatInt(before.Threads, 10))
+		return differs("the thread count", strconv.FormatInt(now.WorkingThreads, 10), strconv.FormatInt(before.WorkingThreads, 10))
 	}
 	return ""
 }

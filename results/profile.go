@@ -30,9 +30,9 @@ type Profile struct {
 	Label   string   `json:"label,omitempty"` // the user's name for this run
 
 	// RankingRun is the first run of the program. The others are nil if they were not made.
-	RankingRun   ProgramRun  `json:"ranking"`
-	CaptureRun   *ProgramRun `json:"capturing"`
-	Confirmation *ProgramRun `json:"confirmation"` // one with all the advice in place
+	RankingRun      ProgramRun  `json:"ranking"`
+	CaptureRun      *ProgramRun `json:"capturing"`
+	ConfirmationRun *ProgramRun `json:"confirmation"` // one with all the advice in place
 	// Proof is nil if the candidates were not to be proved.
 	Proof *Proof `json:"proof,omitempty"`
 
@@ -46,11 +46,11 @@ type Profile struct {
 
 // ProgramRun is one run of a profiled program.
 type ProgramRun struct {
-	WallSeconds float64  `json:"wall_seconds"`
-	KernelUS    *float64 `json:"kernel_us"`         // of all its kernels; nil for the run that captures
-	Launches    int64    `json:"launches"`          // of all its kernels; 0 for the run that captures
-	Failure     string   `json:"failure,omitempty"` // such as "exit status 3"
-	Stopped     bool     `json:"stopped"`           // by sweep, once its time was up
+	WallSeconds        float64  `json:"wall_seconds"`
+	KernelUS           *float64 `json:"kernel_us"`         // of all its kernels; nil for the run that captures
+	Launches           int64    `json:"launches"`          // of all its kernels; 0 for the run that captures
+	Failure            string   `json:"failure,omitempty"` // such as "exit status 3"
+	StoppedAtTimeLimit bool     `json:"stopped"`           // by sweep, once its time was up
 }
 
 // KernelStatus is what became of a program's kernel.
@@ -71,12 +71,12 @@ type ProgramKernel struct {
 	Launches int64   `json:"launches"`
 	TotalUS  float64 `json:"total_us"`
 
-	Status  KernelStatus `json:"status"`
-	Reason  string       `json:"reason"`           // when Swept, why a faster block is no advice, and which kernels share its line
-	Replay  ReplayResult `json:"replay,omitempty"` // empty if none was tried
-	Library string       `json:"owner,omitempty"`  // a library, such as PyTorch; empty for the program's own, or one that was not captured
-	Site    string       `json:"site,omitempty"`   // FILE:LINE of the one among Sites that has most of its time
-	Sites   []Site       `json:"sites,omitempty"`  // by their time
+	Status       KernelStatus `json:"status"`
+	Reason       string       `json:"reason"`           // when Swept, why a faster block is no advice, and which kernels share its line
+	Replay       ReplayResult `json:"replay,omitempty"` // empty if none was tried
+	Library      string       `json:"owner,omitempty"`  // a library, such as PyTorch; empty for the program's own, or one that was not captured
+	MainSiteLine string       `json:"site,omitempty"`   // FILE:LINE of the one among Sites that has most of its time
+	Sites        []Site       `json:"sites,omitempty"`  // by their time
 
 	// Current is the launch that stands for most of the time. Its time is a replay's if there is a Run, and otherwise the program's.
 	Current TimedLaunch `json:"current"`
@@ -93,8 +93,8 @@ type ProgramKernel struct {
 	Folder string `json:"folder,omitempty"`
 	Run    *Run   `json:"-"`
 
-	// OtherSizes are the other problem sizes at which its launches with that block were replayed. Best is then a block that slows none of them.
-	OtherSizes []ProblemSize `json:"other_sizes,omitempty"`
+	// OtherProblemSizes are the other problem sizes at which its launches with that block were replayed. Best is then a block that slows none of them.
+	OtherProblemSizes []ProblemSize `json:"other_sizes,omitempty"`
 }
 
 // ProblemSize is a kernel's launches with one block, and with grids within a factor of two. Its fields are like a ProgramKernel's.
@@ -111,7 +111,7 @@ func (k *ProgramKernel) ProblemSizes() []ProblemSize {
 	if k.Best == nil {
 		return nil
 	}
-	return append([]ProblemSize{{k.SimilarLaunchesUS, k.Current, *k.Best, k.Folder, k.Run}}, k.OtherSizes...)
+	return append([]ProblemSize{{k.SimilarLaunchesUS, k.Current, *k.Best, k.Folder, k.Run}}, k.OtherProblemSizes...)
 }
 
 // GainPct returns the share of the current launch's time that the best one saves.
@@ -122,28 +122,28 @@ func (s ProblemSize) SavedUS() float64 {
 	savedUS := s.GainPct() / 100 * s.SimilarLaunchesUS
 	// The program's times include a cost of each launch that a batch hides, and that no block size saves.
 	if run := s.Run; run != nil && run.Replay != nil && run.TimingMode() == Batch {
-		savedUS *= min(1, *s.Current.US/run.Replay.ProgramUS)
+		savedUS *= min(1, *s.Current.US/run.Replay.InProgramUS)
 	}
 	return savedUS
 }
 
 // TimedLaunch is a launch's geometry, and how long one takes.
 type TimedLaunch struct {
-	Grid        Dim      `json:"grid"`
-	Block       Dim      `json:"block"`
-	SharedBytes int      `json:"dynamic_shared_bytes"`
-	US          *float64 `json:"us"`
+	Grid               Dim      `json:"grid"`
+	Block              Dim      `json:"block"`
+	DynamicSharedBytes int      `json:"dynamic_shared_bytes"`
+	US                 *float64 `json:"us"`
 }
 
 // ConfirmedTiming is a kernel with its advice in place. Its time is what the advice leaves of the ranking run's.
 type ConfirmedTiming struct {
-	Launches int64   `json:"launches"`
-	Replaced int64   `json:"replaced"` // among Launches
-	TotalUS  float64 `json:"total_us"`
+	Launches         int64   `json:"launches"`
+	ReplacedLaunches int64   `json:"replaced"` // among Launches
+	TotalUS          float64 `json:"total_us"`
 }
 
-// GainPct returns the share of the current launch's time that the advice saves in a replay. It is 0 with no advice, and nil with no Best.
-func (k *ProgramKernel) GainPct() *float64 {
+// ReplayGainPct returns the share of the current launch's time that the advice saves in a replay. It is 0 with no advice, and nil with no Best.
+func (k *ProgramKernel) ReplayGainPct() *float64 {
 	if k.Best == nil {
 		return nil
 	}
@@ -161,8 +161,8 @@ func (k *ProgramKernel) SavedUS() float64 {
 	return 0
 }
 
-// SizesAt is Sizes with another block as the best. It is false unless that has a time at each.
-func (k *ProgramKernel) SizesAt(block Dim) (sizes []ProblemSize, ok bool) {
+// ProblemSizesAtBlock is ProblemSizes with another block as the best. It is false unless that has a time at each.
+func (k *ProgramKernel) ProblemSizesAtBlock(block Dim) (sizes []ProblemSize, ok bool) {
 	for _, size := range k.ProblemSizes() {
 		rows := size.Run.Summarize().Timed()
 		i := slices.IndexFunc(rows, func(row Row) bool { return row.Point.BlockDim() == block })
@@ -177,11 +177,11 @@ func (k *ProgramKernel) SizesAt(block Dim) (sizes []ProblemSize, ok bool) {
 
 // Launch is for a row that has a time.
 func (r Row) Launch() TimedLaunch {
-	return TimedLaunch{Grid: r.Point.GridDim(), Block: r.Point.BlockDim(), SharedBytes: r.Point.SharedBytes, US: &r.Measured.MeanUS}
+	return TimedLaunch{Grid: r.Point.GridDim(), Block: r.Point.BlockDim(), DynamicSharedBytes: r.Point.DynamicSharedBytes, US: &r.Measured.MeanUS}
 }
 
-// SharePct returns a time as a share of all the program's kernels'.
-func (p *Profile) SharePct(us float64) float64 {
+// PctOfKernelTime returns a time as a share of all the program's kernels'.
+func (p *Profile) PctOfKernelTime(us float64) float64 {
 	if us == 0 {
 		return 0
 	}
@@ -227,8 +227,8 @@ func LoadProfile(dir string) (*Profile, error) {
 	for i := range p.Kernels {
 		if k := &p.Kernels[i]; k.Best != nil {
 			k.Run = load(k.Folder)
-			for j := range k.OtherSizes {
-				k.OtherSizes[j].Run = load(k.OtherSizes[j].Folder)
+			for j := range k.OtherProblemSizes {
+				k.OtherProblemSizes[j].Run = load(k.OtherProblemSizes[j].Folder)
 			}
 			p.takeBestAsCandidate(k)
 		}
@@ -244,17 +244,17 @@ func (p *Profile) takeBestAsCandidate(k *ProgramKernel) {
 	}
 	c := Candidate{Launch: *k.Best, Verdict: NotTried}
 	c.ReplaySavedUS += lists.Sum(k.ProblemSizes(), ProblemSize.SavedUS)
-	switch confirmed, run := k.Confirmed, p.Confirmation; {
+	switch confirmed, run := k.Confirmed, p.ConfirmationRun; {
 	case run != nil && run.Failure != "" && run.Failure != p.RankingRun.Failure:
 		c.Verdict, c.Detail = Fails, "with all the faster blocks in place, the program failed ("+run.Failure+")"
-	case confirmed != nil && confirmed.Replaced > 0 && confirmed.TotalUS*float64(k.Launches) >= k.TotalUS*float64(confirmed.Launches):
+	case confirmed != nil && confirmed.ReplacedLaunches > 0 && confirmed.TotalUS*float64(k.Launches) >= k.TotalUS*float64(confirmed.Launches):
 		c.Verdict, c.Detail = CannotBeChecked, "the kernel was no faster when the program was run with it"
 	}
 	k.Candidates = []Candidate{c}
 }
 
 func (p *Profile) validate() error {
-	if p.Format < 1 || len(p.Command) == 0 || len(p.Kernels) == 0 || p.RankingRun.KernelUS == nil || p.Confirmation != nil && p.Confirmation.KernelUS == nil {
+	if p.Format < 1 || len(p.Command) == 0 || len(p.Kernels) == 0 || p.RankingRun.KernelUS == nil || p.ConfirmationRun != nil && p.ConfirmationRun.KernelUS == nil {
 		return errors.New("its format, command, kernels or time is missing")
 	}
 	timed := func(l TimedLaunch) bool { return l.US != nil && isPlausibleTime(*l.US) }

@@ -25,15 +25,15 @@ const (
 	Proved   Verdict = "proved"
 	NotTried Verdict = "not-tried" // in the program
 
-	NeedsBoundsCheck Verdict = "needs-bounds-check"
-	NeedsPTX         Verdict = "needs-ptx" // to show that it stays in bounds
-	GridTooLarge     Verdict = "grid-too-large"
-	SharedLine       Verdict = "shared-line" // no line launches this kernel alone
-	CannotBeChecked  Verdict = "cannot-be-checked"
+	NeedsBoundsCheck         Verdict = "needs-bounds-check"
+	NeedsPTX                 Verdict = "needs-ptx" // to show that it stays in bounds
+	GridTooLarge             Verdict = "grid-too-large"
+	LineLaunchesOtherKernels Verdict = "shared-line" // no line launches this kernel alone
+	CannotBeChecked          Verdict = "cannot-be-checked"
 
-	OtherResult Verdict = "other-result"
-	OutOfBounds Verdict = "out-of-bounds"
-	Fails       Verdict = "fails" // to launch, or with a fault, a hang or another exit code
+	ChangesResult Verdict = "other-result"
+	OutOfBounds   Verdict = "out-of-bounds"
+	Fails         Verdict = "fails" // to launch, or with a fault, a hang or another exit code
 
 	GainTooSmall Verdict = "too-small"
 	NoDifference Verdict = "no-difference"
@@ -45,20 +45,20 @@ const MinGainPct = 1
 
 // Checks say how a candidate was compared with the program's own launch.
 type Checks struct {
-	// It was tried on the memory of Launches of the AllLaunches that it changes, with this many blocks, grids and sets of arguments among them.
-	Launches      int64 `json:"launches"`
-	AllLaunches   int64 `json:"all_launches"`
-	Blocks        int   `json:"blocks"`
-	GridsTried    int   `json:"grids"`
-	ArgumentSets  int   `json:"argument_sets"`
-	BitExact      bool  `json:"exact"`  // it left the same bits each time
-	BoundsChecked bool  `json:"bounds"` // a copy of the code checked its addresses each time
+	// It was tried on the memory of CheckedLaunches of the ChangedLaunches that it changes, with this many blocks, grids and sets of arguments among them.
+	CheckedLaunches    int64 `json:"launches"`
+	ChangedLaunches    int64 `json:"all_launches"`
+	DistinctBlockSizes int   `json:"blocks"`
+	GridsTried         int   `json:"grids"`
+	ArgumentSets       int   `json:"argument_sets"`
+	BitExact           bool  `json:"exact"`  // it left the same bits each time
+	BoundsChecked      bool  `json:"bounds"` // a copy of the code checked its addresses each time
 
 	// Of what the program copies from the GPU and prints, these were compared in whole runs. The rest varies, or has no sample.
-	ReadBacks      int `json:"read_backs"`
-	AllReadBacks   int `json:"all_read_backs"`
-	OutputLines    int `json:"lines"`
-	AllOutputLines int `json:"all_lines"`
+	ComparedReadBacks   int `json:"read_backs"`
+	AllReadBacks        int `json:"all_read_backs"`
+	ComparedOutputLines int `json:"lines"`
+	AllOutputLines      int `json:"all_lines"`
 	// UnseenCopies may have come from the GPU too, in a form that is not read.
 	UnseenCopies int64 `json:"unseen_copies,omitempty"`
 }
@@ -88,12 +88,12 @@ type Site struct {
 	Launches int64   `json:"launches"`
 	TotalUS  float64 `json:"total_us"`
 
-	// SharedLaunchLine is the launch's own line, if that launches other kernels too. Line is then the nearest caller that does not, if there is one.
-	SharedLaunchLine string `json:"through,omitempty"`
+	// CommonLaunchLine is the launch's own line, if that launches other kernels too. Line is then the nearest caller that does not, if there is one.
+	CommonLaunchLine string `json:"through,omitempty"`
 	// OtherKernels names the kernels that the launch's own line launches too.
 	OtherKernels []string `json:"other_kernels,omitempty"`
-	// Edited means that a candidate changes the launches from here.
-	Edited bool `json:"edited"`
+	// NeedsEdit means that a candidate changes the launches from here.
+	NeedsEdit bool `json:"edited"`
 }
 
 // Advice returns the candidate that was proved, or nil.
@@ -120,11 +120,11 @@ func (k *ProgramKernel) ProgramGainPct() float64 {
 	return 0
 }
 
-// ExaminedPct is the share of the kernels' time in those that were replayed.
-func (p *Profile) ExaminedPct() (pct float64) {
+// ReplayedTimePct is the share of the kernels' time in those that were replayed.
+func (p *Profile) ReplayedTimePct() (pct float64) {
 	for _, k := range p.Kernels {
 		if k.Status == Swept || k.Status == BlockIsFixed {
-			pct += p.SharePct(k.TotalUS)
+			pct += p.PctOfKernelTime(k.TotalUS)
 		}
 	}
 	return pct

@@ -15,28 +15,28 @@ type Replay struct {
 
 	// GridRule is what stays fixed as the block changes: "threads" along each side, "total-threads", or the "grid".
 	// It is empty if no rule holds.
-	GridRule    string `json:"grid_rule,omitempty"`
-	SharedGrows bool   `json:"shared_grows,omitempty"` // with the block
+	GridRule          string `json:"grid_rule,omitempty"`
+	SharedMemoryGrows bool   `json:"shared_grows,omitempty"` // with the block
 
 	// These count the sets of arguments from the program's other launches: those that the sizes were also checked with,
 	// and those that do not work on this launch's memory.
-	CheckedArguments   int `json:"checked_arguments,omitempty"`
-	UncheckedArguments int `json:"unchecked_arguments,omitempty"`
+	CheckedArgumentSets   int `json:"checked_arguments,omitempty"`
+	UncheckedArgumentSets int `json:"unchecked_arguments,omitempty"`
 
 	// BoundsChecked means that a copy of the code has checked the addresses of some size.
 	BoundsChecked bool `json:"bounds_checked,omitempty"`
 	// UnsafeBlocks has the blocks that a profile must not advise, though they give the program's result on this launch.
 	UnsafeBlocks []UnsafeBlock `json:"unsafe_blocks,omitempty"`
 
-	// ProgramUS is the launch's time inside the program. The other two are nil unless they chose the cache state.
-	ProgramUS float64  `json:"program_us"`
-	ColdUS    *float64 `json:"cold_us,omitempty"`
-	WarmUS    *float64 `json:"warm_us,omitempty"`
+	// InProgramUS is the launch's time inside the program. The other two are nil unless they chose the cache state.
+	InProgramUS float64  `json:"program_us"`
+	ColdUS      *float64 `json:"cold_us,omitempty"`
+	WarmUS      *float64 `json:"warm_us,omitempty"`
 }
 
 // GridRuleText is the GridRule, or with none the given word, and says if shared memory grows.
 func (r Replay) GridRuleText(none string) string {
-	if r.SharedGrows {
+	if r.SharedMemoryGrows {
 		return cmp.Or(r.GridRule, none) + "+shared"
 	}
 	return cmp.Or(r.GridRule, none)
@@ -50,9 +50,9 @@ func (r Replay) UnsafeVerdict(block Dim) Verdict {
 // Capture is what a run took from a program. All of it is zero for a kernel that has a spec.
 type Capture struct {
 	Replay
-	Kernel        string // the same for all of a kernel's captures
-	SavedDataName string // names the saved data, which no other capture has
-	Launch        string // the program's block and the rule, in words
+	Kernel           string // the same for all of a kernel's captures
+	SavedDataName    string // names the saved data, which no other capture has
+	BlockAndRuleText string // the program's block and the rule, in words
 }
 
 // Capture returns the run's.
@@ -60,8 +60,8 @@ func (r *Run) Capture() Capture {
 	if r.Replay == nil {
 		return Capture{}
 	}
-	launch := fmt.Sprintf("from block %s with the rule %s", *cmp.Or(r.Settings.Current, &Dim{}), r.Replay.GridRuleText("none"))
-	return Capture{Replay: *r.Replay, Kernel: r.Kernel.Entry, SavedDataName: r.Kernel.Name, Launch: launch}
+	launch := fmt.Sprintf("from block %s with the rule %s", *cmp.Or(r.Settings.CurrentBlock, &Dim{}), r.Replay.GridRuleText("none"))
+	return Capture{Replay: *r.Replay, Kernel: r.Kernel.Entry, SavedDataName: r.Kernel.Name, BlockAndRuleText: launch}
 }
 
 // MisbehavedAt reports whether the kernel misbehaved at a point. A capture's sizes are tried on a guess, so there one that did is only skipped.

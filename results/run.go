@@ -12,8 +12,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
-// Format is the version of the JSON that this package writes.
-const Format = 1
+// FormatVersion is the version of the JSON that this package writes.
+const FormatVersion = 1
 
 // Run is one sweep of one kernel on one GPU. A nil field was not measured.
 type Run struct {
@@ -34,11 +34,11 @@ type Run struct {
 	Warnings []Warning `json:"warnings"`
 
 	Points []Point `json:"points"` // one for each requested size, or each step along Settings.Vary, in order
-	// Suggested is the size from cuOccupancyMaxPotentialBlockSize. It can win only as one of Points.
-	Suggested *Point `json:"suggested"`
-	// Padded is the occupancy experiment: points launched again with unused shared memory.
+	// DriverSuggested is the size from cuOccupancyMaxPotentialBlockSize. It can win only as one of Points.
+	DriverSuggested *Point `json:"suggested"`
+	// PaddedPoints is the occupancy experiment: points launched again with unused shared memory.
 	// Each series starts with its control, which keeps the resident blocks of the point that it repeats.
-	Padded []Point `json:"padded"`
+	PaddedPoints []Point `json:"padded"`
 
 	// Outputs is nil if no size passed its check, and in records that are older than the field.
 	Outputs []Output `json:"outputs,omitempty"`
@@ -78,11 +78,11 @@ type Kernel struct {
 	Entry          string             `json:"entry"`
 	SHA256         string             `json:"sha256"`             // of the PTX, or of a bare cubin
 	Compiler       string             `json:"compiler,omitempty"` // if sweep ran one
-	Spec           string             `json:"spec,omitempty"`     // the YAML, unless it is a built-in's
+	SpecYAML       string             `json:"spec,omitempty"`     // the YAML, unless it is a built-in's
 	CheckedAgainst OutputReference    `json:"checked_against,omitempty"`
 	Parameters     map[string]float64 `json:"parameters"`
 	Threads        int64              `json:"threads"` // the most, where the points differ
-	Bytes          float64            `json:"bytes"`   // the least that a launch moves to and from device memory; 0 if the spec does not say
+	MinDRAMBytes   float64            `json:"bytes"`   // the least that a launch moves to and from device memory; 0 if the spec does not say
 	FLOPs          float64            `json:"flops"`
 
 	// UnexpandedBuild has the defines, and an entry with template arguments, before any name in them is replaced by its value. It is nil in older records.
@@ -95,11 +95,11 @@ type Kernel struct {
 	// ExternCNames are what the file defines as extern "C", with their namespaces. A function's ends in ().
 	ExternCNames []string `json:"extern_c_names,omitempty"`
 
-	// CodePerSize means that the block size is compiled in. The hash and the next three are then the first size's.
-	CodePerSize  bool            `json:"code_per_size,omitempty"`
-	Usage        occupancy.Usage `json:"usage"`
-	LocalBytes   int             `json:"local_bytes"` // per thread, spills included
-	LargestBlock int             `json:"largest_block"`
+	// CompiledPerBlockSize means that the block size is compiled in. The hash and the next three are then the first size's.
+	CompiledPerBlockSize bool            `json:"code_per_size,omitempty"`
+	Usage                occupancy.Usage `json:"usage"`
+	LocalBytes           int             `json:"local_bytes"` // per thread, spills included
+	LargestBlock         int             `json:"largest_block"`
 
 	Cooperative bool `json:"cooperative,omitempty"`
 	// StackBytes is each thread's, and HeapBytes is for malloc. They are 0 where the driver's default holds.
@@ -112,12 +112,12 @@ type OutputReference string
 
 // The references.
 const (
-	CPUReference  OutputReference = "cpu-reference" // a built-in's
-	OwnReference  OutputReference = "reference"     // the spec's expected files or reference kernel
-	ProgramResult OutputReference = "program"       // what a captured launch left in memory
-	OtherSizes    OutputReference = "other-sizes"
-	UntunedKernel OutputReference = "untuned"
-	Unchecked     OutputReference = "nothing"
+	CPUReference    OutputReference = "cpu-reference" // a built-in's
+	SpecReference   OutputReference = "reference"     // the spec's expected files or reference kernel
+	ProgramResult   OutputReference = "program"       // what a captured launch left in memory
+	OtherBlockSizes OutputReference = "other-sizes"
+	UntunedKernel   OutputReference = "untuned"
+	Unchecked       OutputReference = "nothing"
 )
 
 // Cache is the state of the L2 cache when a sample starts.
@@ -140,15 +140,15 @@ const (
 
 // Settings are the user's choices.
 type Settings struct {
-	Vary           Axis    `json:"vary"`
-	Cache          Cache   `json:"cache"`
-	Repeats        *int    `json:"repeats"` // nil when adaptive
-	Seed           uint64  `json:"seed"`
-	Exact          bool    `json:"exact"`
-	TimeoutSeconds float64 `json:"timeout_seconds"`
-	Current        *Dim    `json:"current,omitempty"`  // the block in use, which is among the points
-	Energy         bool    `json:"energy,omitempty"`   // it was asked for
-	Counters       bool    `json:"counters,omitempty"` // likewise
+	Vary             Axis    `json:"vary"`
+	Cache            Cache   `json:"cache"`
+	Repeats          *int    `json:"repeats"` // nil when adaptive
+	Seed             uint64  `json:"seed"`
+	ExactThreadCount bool    `json:"exact"`
+	TimeoutSeconds   float64 `json:"timeout_seconds"`
+	CurrentBlock     *Dim    `json:"current,omitempty"`  // the block in use, which is among the points
+	Energy           bool    `json:"energy,omitempty"`   // it was asked for
+	Counters         bool    `json:"counters,omitempty"` // likewise
 }
 
 // Timing describes the conditions of the samples.
@@ -167,7 +167,7 @@ type Timing struct {
 	// ClockWanders means that the SM clock fell by a few percent, and rests did not cure that. Such samples were kept.
 	ClockWanders bool `json:"clock_wanders,omitempty"`
 
-	Restored []Restored `json:"restored,omitempty"`
+	Restored []RestoredBuffer `json:"restored,omitempty"`
 }
 
 // Axis describes what differs between the run's points.
@@ -178,7 +178,7 @@ func (r *Run) TimingMode() TimingMode { return cmp.Or(r.Timing.Mode, Single) }
 
 // ResolutionUS is the smallest difference that the timer's floor lets the run show.
 func (r *Run) ResolutionUS() float64 {
-	return stats.TimerResolution(r.Timing.EmptyKernel.statistics().Mean, r.TimingMode() == Batch)
+	return stats.ResolutionFromFloor(r.Timing.EmptyKernel.statistics().Mean, r.TimingMode() == Batch)
 }
 
 // TelemetryReading is what NVML reported at one moment.
@@ -205,37 +205,37 @@ type WarningCode string
 
 // The kinds of warning.
 const (
-	WarnOccupancy           WarningCode = "occupancy-mismatch"
-	WarnUngated             WarningCode = "ungated"
+	WarnOccupancyMismatch   WarningCode = "occupancy-mismatch"
+	WarnNotQueuedAhead      WarningCode = "ungated"
 	WarnLowClock            WarningCode = "low-clock"
 	WarnSharedGPU           WarningCode = "shared-gpu"
 	WarnNoTelemetry         WarningCode = "no-telemetry"
 	WarnTimerFloor          WarningCode = "timer-floor"
 	WarnSuggestedSizeFailed WarningCode = "suggested-size-failed"
 	WarnUnattributedFailure WarningCode = "unattributed-failure"
-	WarnExperiment          WarningCode = "experiment-failed"
+	WarnPaddedLaunchFailed  WarningCode = "experiment-failed"
 	WarnNoAchievedOccupancy WarningCode = "no-achieved-occupancy"
 	WarnThreadsVary         WarningCode = "threads-vary"
-	WarnNoOutput            WarningCode = "writes-nothing"
-	WarnSpec                WarningCode = "doubtful-spec"
+	WarnWritesNothing       WarningCode = "writes-nothing"
+	WarnDoubtfulSpec        WarningCode = "doubtful-spec"
 	WarnNotFinite           WarningCode = "not-finite"
-	WarnDefine              WarningCode = "ineffective-define"
+	WarnIneffectiveDefine   WarningCode = "ineffective-define"
 	WarnDebugCode           WarningCode = "debug-code"
 	WarnImpossibleRate      WarningCode = "impossible-rate"
 	WarnSlowLaunches        WarningCode = "slow-launches"
-	WarnNoBatch             WarningCode = "no-batch"
+	WarnBatchingRefused     WarningCode = "no-batch"
 	WarnNoEnergy            WarningCode = "no-energy"
 	WarnNoCounts            WarningCode = "no-counts"
 	WarnNoCounters          WarningCode = "no-counters"
 	WarnReplayOnly          WarningCode = "replay-only"
-	WarnStartedAgain        WarningCode = "started-again"
+	WarnNotResumed          WarningCode = "started-again"
 )
 
-// ThreadRange returns the fewest and the most threads that any point has.
-func (r *Run) ThreadRange() (least, most int64) {
+// ThreadCountRange returns the fewest and the most threads that any point has.
+func (r *Run) ThreadCountRange() (least, most int64) {
 	for _, p := range r.Points {
-		if p.Threads > 0 {
-			least, most = min(cmp.Or(least, p.Threads), p.Threads), max(most, p.Threads)
+		if p.WorkingThreads > 0 {
+			least, most = min(cmp.Or(least, p.WorkingThreads), p.WorkingThreads), max(most, p.WorkingThreads)
 		}
 	}
 	return least, most

@@ -18,10 +18,10 @@ type Suite struct {
 	ToolVersion string    `json:"tool_version"`
 	Name        string    `json:"name"` // empty for single runs
 	Started     time.Time `json:"started"`
-	// Baseline marks a folder of accepted runs. It may hold an ID again for another model of GPU, another problem or more sizes.
-	Baseline bool `json:"baseline"`
+	// IsBaseline marks a folder of accepted runs. It may hold an ID again for another model of GPU, another problem or more sizes.
+	IsBaseline bool `json:"baseline"`
 
-	Shards     int   `json:"shards"`      // that the suite is spread over; 1 if it is not
+	ShardCount int   `json:"shards"`      // that the suite is spread over; 1 if it is not
 	HeldShards []int `json:"shards_held"` // counted from 1, ascending
 
 	Sweeps []Sweep `json:"sweeps"` // of every shard, in the suite's order
@@ -31,10 +31,10 @@ type Suite struct {
 
 // Sweep is one curve of a Suite.
 type Sweep struct {
-	ID     string `json:"id"` // the same from night to night
-	Kernel string `json:"kernel"`
-	Size   string `json:"size"`  // the problem's, such as n=2^26; may be empty
-	Range  string `json:"range"` // its name; may be empty
+	ID             string `json:"id"` // the same from night to night
+	Kernel         string `json:"kernel"`
+	ProblemSize    string `json:"size"`  // the problem's, such as n=2^26; may be empty
+	BlockRangeName string `json:"range"` // its name; may be empty
 
 	ThresholdPct float64 `json:"threshold_pct,omitempty"` // 0 if the suite gives none
 	Shard        int     `json:"shard"`
@@ -45,8 +45,8 @@ type Sweep struct {
 	Folder string  `json:"folder"` // beside suite.json
 	Digest *Digest `json:"digest"` // nil if there is no Run
 
-	Run *Run   `json:"-"`
-	Dir string `json:"-"` // where Run was loaded from; empty for a pipe
+	Run           *Run   `json:"-"`
+	LoadedFromDir string `json:"-"` // where Run was loaded from; empty for a pipe
 }
 
 // State is how a Sweep ended.
@@ -57,7 +57,7 @@ const (
 	Finished     State = "ok"
 	KernelFailed State = "failed" // see Run.Failed
 	Stopped      State = "partial"
-	Unmeasured   State = "error" // bad input, or the environment
+	SetupFailed  State = "error" // bad input, or the environment
 	Pending      State = "not-run"
 )
 
@@ -68,21 +68,21 @@ type Digest struct {
 	GPU         string    `json:"gpu"`
 	UUID        string    `json:"uuid"`
 	Driver      string    `json:"driver"`  // its version, or without NVML its CUDA version
-	Problem     string    `json:"problem"` // runs with another are not alike
-	SHA256      string    `json:"sha256"`
+	ProblemKey  string    `json:"problem"` // runs with another are not alike
+	CodeSHA256  string    `json:"sha256"`
 	Registers   int       `json:"registers"`
 
-	Best      string   `json:"best"`       // the recommended point, such as "block 256"; empty if none has a time
-	FastestUS *float64 `json:"fastest_us"` // the lowest mean, which unlike the recommendation does not jump within the tied set
-	CI95US    *float64 `json:"ci95_us"`
-	FloorUS   *float64 `json:"floor_us"`
-	SMMHz     *float64 `json:"sm_mhz"`
-	Batched   bool     `json:"batched,omitempty"`
+	BestName     string   `json:"best"`       // the recommended point, such as "block 256"; empty if none has a time
+	FastestUS    *float64 `json:"fastest_us"` // the lowest mean, which unlike the recommendation does not jump within the tied set
+	CI95US       *float64 `json:"ci95_us"`
+	TimerFloorUS *float64 `json:"floor_us"`
+	SMMHz        *float64 `json:"sm_mhz"`
+	Batched      bool     `json:"batched,omitempty"`
 }
 
 // Label names the sweep for people.
 func (s Sweep) Label() string {
-	return strings.Join(strings.Fields(s.Kernel+" "+s.Size+" "+s.Range), " ")
+	return strings.Join(strings.Fields(s.Kernel+" "+s.ProblemSize+" "+s.BlockRangeName), " ")
 }
 
 // SetRun sets the Run and all that follows from it.
@@ -105,10 +105,10 @@ func (s *Suite) SingleRun() *Run {
 
 // SuiteOf returns a suite of one, whose size is the run's parameters.
 func SuiteOf(run *Run) *Suite {
-	sweep := Sweep{Kernel: run.Kernel.Name, Size: ProblemKey(run), Shard: 1}
+	sweep := Sweep{Kernel: run.Kernel.Name, ProblemSize: ProblemKey(run), Shard: 1}
 	sweep.ID = slug.Of(sweep.Label())
 	sweep.SetRun(run)
-	return &Suite{Format: Format, ToolVersion: run.ToolVersion, Started: run.Started, Shards: 1, HeldShards: []int{1}, Sweeps: []Sweep{sweep}, isSingleRun: true}
+	return &Suite{Format: FormatVersion, ToolVersion: run.ToolVersion, Started: run.Started, ShardCount: 1, HeldShards: []int{1}, Sweeps: []Sweep{sweep}, isSingleRun: true}
 }
 
 // HeldSweeps returns the sweeps of the shards that are held.
@@ -126,7 +126,7 @@ func (s *Suite) BestTunedConfigurations(kernel string) (winners []Configuration)
 	for _, sweep := range s.Sweeps {
 		if run := sweep.Run; run != nil && run.Tuning != nil && run.Kernel.Name == kernel {
 			if best := run.Summarize().Best(); best != nil {
-				winners = append(winners, best.Point.Base())
+				winners = append(winners, best.Point.BlockAndTunedOnly())
 			}
 		}
 	}
@@ -135,7 +135,7 @@ func (s *Suite) BestTunedConfigurations(kernel string) (winners []Configuration)
 
 // MissingShards returns the shards that are not held.
 func (s *Suite) MissingShards() (missing []int) {
-	for shard := 1; shard <= s.Shards; shard++ {
+	for shard := 1; shard <= s.ShardCount; shard++ {
 		if !slices.Contains(s.HeldShards, shard) {
 			missing = append(missing, shard)
 		}
@@ -163,7 +163,7 @@ func (r *Run) FailureReason() string {
 	case r.Summarize().Best() == nil && r.Tuning != nil:
 		return fmt.Sprintf("no configuration has a time (%s: %s)", r.Settings.Vary.PointName(&first), first.Reason)
 	case r.Summarize().Best() == nil:
-		return fmt.Sprintf("every size was skipped (block %s: %s); choose other sizes", first.Label(), first.Reason)
+		return fmt.Sprintf("every size was skipped (block %s: %s); choose other sizes", first.BlockLabel(), first.Reason)
 	}
 	return r.Kernel.Name + " failed once, at an unknown size; see the run's warning"
 }
@@ -173,15 +173,15 @@ func (r *Run) Digest() *Digest {
 	summary := r.Summarize()
 	d := &Digest{
 		Started: r.Started, ToolVersion: r.ToolVersion, GPU: r.Device.Name, UUID: r.Device.UUID,
-		Driver:  *cmp.Or(r.Device.DriverVersion, new("CUDA "+r.Device.CUDAVersion)),
-		Problem: ProblemKey(r), SHA256: r.Kernel.SHA256, Registers: r.Kernel.Usage.Registers, FloorUS: summary.FloorUS, SMMHz: r.Timing.SteadySMMHz,
+		Driver:     *cmp.Or(r.Device.DriverVersion, new("CUDA "+r.Device.CUDAVersion)),
+		ProblemKey: ProblemKey(r), CodeSHA256: r.Kernel.SHA256, Registers: r.Kernel.Usage.Registers, TimerFloorUS: summary.TimerFloorUS, SMMHz: r.Timing.SteadySMMHz,
 		Batched: r.TimingMode() == Batch,
 	}
 	if best := summary.Best(); best != nil {
-		fastest := summary.fastest.scaledUS
-		d.Best, d.FastestUS = r.Settings.Vary.PointName(best.Point), &fastest.Mean
+		fastest := summary.fastest.allThreadsUS
+		d.BestName, d.FastestUS = r.Settings.Vary.PointName(best.Point), &fastest.Mean
 		if fastest.HasInterval() {
-			d.CI95US = &fastest.CI95
+			d.CI95US = &fastest.CI95HalfWidth
 		}
 	}
 	return d

@@ -41,13 +41,13 @@ func LoadIndex(path string) (*Suite, error) {
 }
 
 func (s *Suite) validate() error {
-	outside := func(shard int) bool { return shard < 1 || shard > s.Shards }
+	outside := func(shard int) bool { return shard < 1 || shard > s.ShardCount }
 	switch {
 	case s.Format < 1:
 		return errors.New(`no "format"`)
-	case len(s.Sweeps) == 0 && !s.Baseline:
+	case len(s.Sweeps) == 0 && !s.IsBaseline:
 		return errors.New("no sweeps")
-	case s.Shards > limit.Shards || len(s.HeldShards) == 0 || slices.ContainsFunc(s.HeldShards, outside):
+	case s.ShardCount > limit.Shards || len(s.HeldShards) == 0 || slices.ContainsFunc(s.HeldShards, outside):
 		return errors.New("impossible shards")
 	}
 	for _, sweep := range s.Sweeps {
@@ -55,7 +55,7 @@ func (s *Suite) validate() error {
 		if sweep.ID != slug.Of(sweep.ID) || !filepath.IsLocal(sweep.Folder) || sweep.Folder != filepath.Base(sweep.Folder) || sweep.Folder == "." {
 			return fmt.Errorf("%q in %q is no plain name", sweep.ID, sweep.Folder)
 		}
-		if outside(sweep.Shard) || sweep.ThresholdPct < 0 || s.Baseline && sweep.State != Finished || !sweep.stateFitsDigest() {
+		if outside(sweep.Shard) || sweep.ThresholdPct < 0 || s.IsBaseline && sweep.State != Finished || !sweep.stateFitsDigest() {
 			return fmt.Errorf("%s has an impossible shard, threshold, state or time", sweep.ID)
 		}
 	}
@@ -69,7 +69,7 @@ func (s Sweep) stateFitsDigest() bool {
 	case KernelFailed, Stopped:
 		return d != nil
 	}
-	return s.State == Unmeasured || s.State == Pending
+	return s.State == SetupFailed || s.State == Pending
 }
 
 // LoadSuite reads results with their runs. A path is a suite's folder or its suite.json, a folder of shards' folders, or a single run.
@@ -140,9 +140,9 @@ func loadSingleRun(path string) (*Suite, error) {
 	s := SuiteOf(run)
 	// Lstat, because /dev/stdin is a link that may lead to a plain file.
 	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() || filepath.Base(path) == FileName {
-		s.Sweeps[0].Dir = filepath.Dir(path)
+		s.Sweeps[0].LoadedFromDir = filepath.Dir(path)
 	} else if info, err := os.Stat(path); err == nil && info.IsDir() {
-		s.Sweeps[0].Dir = path
+		s.Sweeps[0].LoadedFromDir = path
 	}
 	return s, nil
 }
@@ -159,12 +159,12 @@ func loadShards(indexes []string) (*Suite, error) {
 			return nil, err
 		}
 		merged = cmp.Or(merged, part)
-		if part.Name != merged.Name || part.Shards != merged.Shards || !slices.EqualFunc(part.Sweeps, merged.Sweeps, sameIDAndShard) {
+		if part.Name != merged.Name || part.ShardCount != merged.ShardCount || !slices.EqualFunc(part.Sweeps, merged.Sweeps, sameIDAndShard) {
 			return nil, fmt.Errorf("%s and %s are not shards of one suite: their names, sweeps or shard counts differ; name one suite's folders", indexes[0], path)
 		}
 		for _, shard := range part.HeldShards {
 			if other, twice := from[shard]; twice {
-				return nil, fmt.Errorf("%s and %s both hold shard %d of %d; name one night's folders, or use `sweep history` for many", other, path, shard, part.Shards)
+				return nil, fmt.Errorf("%s and %s both hold shard %d of %d; name one night's folders, or use `sweep history` for many", other, path, shard, part.ShardCount)
 			}
 			from[shard] = path
 		}
@@ -175,7 +175,7 @@ func loadShards(indexes []string) (*Suite, error) {
 	}
 	for i := range merged.Sweeps {
 		if sweep := &merged.Sweeps[i]; !slices.Contains(merged.HeldShards, sweep.Shard) {
-			sweep.State, sweep.Reason = Pending, fmt.Sprintf("shard %d of %d is missing", sweep.Shard, merged.Shards)
+			sweep.State, sweep.Reason = Pending, fmt.Sprintf("shard %d of %d is missing", sweep.Shard, merged.ShardCount)
 		}
 	}
 	return merged, nil
@@ -202,11 +202,11 @@ func (s *Suite) loadRuns(dir string) error {
 		if sweep.Digest == nil {
 			continue
 		}
-		sweep.Dir = filepath.Join(dir, sweep.Folder)
-		run, err := Load(filepath.Join(sweep.Dir, FileName))
+		sweep.LoadedFromDir = filepath.Join(dir, sweep.Folder)
+		run, err := Load(filepath.Join(sweep.LoadedFromDir, FileName))
 		if err != nil {
 			fix := "`sweep run --resume` measures it again"
-			if s.Baseline {
+			if s.IsBaseline {
 				fix = "`sweep accept --force` replaces it"
 			}
 			return fmt.Errorf("the record of %s is lost or damaged, and %s: %w", sweep.Label(), fix, err)

@@ -15,19 +15,19 @@ import (
 
 // Summary is what a Run's samples add up to.
 type Summary struct {
-	BestBlock  *int     `json:"best_block"`           // the recommendation; nil if no size has a time
-	BestShape  *Dim     `json:"best_shape,omitempty"` // in a sweep that has 2D or 3D blocks
-	BestRow    *int     `json:"best_row"`             // its place in Rows, which matters where they share a block size
-	TiedBlocks []int    `json:"tied_blocks"`          // ascending, the recommendation included
-	FloorUS    *float64 `json:"floor_us"`             // what the timer reads for an empty kernel; not subtracted from any time
-	Rows       []Row    `json:"rows"`                 // one for each of Run.Points
-	Suggested  *Row     `json:"suggested"`
-	// CurrentRow is the place in Rows of the block in use, if one was named.
-	CurrentRow *int `json:"current_row,omitempty"`
+	BestBlock       *int     `json:"best_block"`           // the recommendation; nil if no size has a time
+	BestShape       *Dim     `json:"best_shape,omitempty"` // in a sweep that has 2D or 3D blocks
+	BestRowIndex    *int     `json:"best_row"`             // its place in Rows, which matters where they share a block size
+	TiedBlocks      []int    `json:"tied_blocks"`          // ascending, the recommendation included
+	TimerFloorUS    *float64 `json:"floor_us"`             // what the timer reads for an empty kernel; not subtracted from any time
+	Rows            []Row    `json:"rows"`                 // one for each of Run.Points
+	DriverSuggested *Row     `json:"suggested"`
+	// CurrentRowIndex is the place in Rows of the block in use, if one was named.
+	CurrentRowIndex *int `json:"current_row,omitempty"`
 	// GainPct is the share of its time that the recommendation saves: 0 if the two are tied, and nil if it has no time.
 	GainPct *float64 `json:"gain_pct,omitempty"`
-	// LeastEnergyRow is the place in Rows of the least energy for the same work, if that was measured.
-	LeastEnergyRow *int `json:"frugal_row,omitempty"`
+	// LeastEnergyRowIndex is the place in Rows of the least energy for the same work, if that was measured.
+	LeastEnergyRowIndex *int `json:"frugal_row,omitempty"`
 
 	fastest *Stats // the lowest mean; nil if no size has a time
 }
@@ -52,20 +52,20 @@ type Stats struct {
 	GBPerS           *float64 `json:"gb_per_s"` // from the spec's bytes, or else from the counts; nil with neither
 	GFLOPPerS        *float64 `json:"gflop_per_s"`
 	PeakBandwidthPct *float64 `json:"peak_bandwidth_pct"`
-	// VersusBestPct is how much longer than the recommendation it takes for the same work.
-	VersusBestPct float64 `json:"versus_best_pct"`
+	// SlowerThanBestPct is how much longer than the recommendation it takes for the same work.
+	SlowerThanBestPct float64 `json:"versus_best_pct"`
 
-	scaledUS stats.Series // the times, as if for all of the kernel's threads
+	allThreadsUS stats.Series // the times, as if for all of the kernel's threads
 }
 
 // Best returns the recommended row, or nil if no size has a time.
-func (s Summary) Best() *Row { return s.rowAt(s.BestRow) }
+func (s Summary) Best() *Row { return s.rowAt(s.BestRowIndex) }
 
 // Current returns the row of the block in use, or nil if none was named.
-func (s Summary) Current() *Row { return s.rowAt(s.CurrentRow) }
+func (s Summary) Current() *Row { return s.rowAt(s.CurrentRowIndex) }
 
 // LeastEnergy returns the row that takes the least energy, or nil if none was measured.
-func (s Summary) LeastEnergy() *Row { return s.rowAt(s.LeastEnergyRow) }
+func (s Summary) LeastEnergy() *Row { return s.rowAt(s.LeastEnergyRowIndex) }
 
 // Timed returns the rows that have a time.
 func (s Summary) Timed() []Row {
@@ -83,48 +83,48 @@ func (s Summary) rowAt(place *int) *Row {
 func (r *Run) Summarize() Summary {
 	summary := Summary{TiedBlocks: []int{}}
 	floor := r.Timing.EmptyKernel.statistics()
-	if floor.Samples > 0 {
-		summary.FloorUS = &floor.Mean
+	if floor.SampleCount > 0 {
+		summary.TimerFloorUS = &floor.Mean
 	}
 	var fastest *Stats
-	screenedToo := screenedMayWin(r)
+	screenedToo := brieflyTimedMayWin(r)
 	mayWin := func(row *Row) bool {
 		return row != nil && row.Measured != nil && (screenedToo || !row.Point.BrieflyTimed)
 	}
 	for i := range r.Points {
 		row := rowOf(r, &r.Points[i])
-		if mayWin(&row) && (fastest == nil || row.Measured.scaledUS.Mean < fastest.scaledUS.Mean) {
+		if mayWin(&row) && (fastest == nil || row.Measured.allThreadsUS.Mean < fastest.allThreadsUS.Mean) {
 			fastest = row.Measured
 		}
 		if isCurrentLaunch(r, row.Point) {
-			summary.CurrentRow = &i
+			summary.CurrentRowIndex = &i
 		}
 		summary.Rows = append(summary.Rows, row)
 	}
-	if r.Suggested != nil {
-		summary.Suggested = new(rowOf(r, r.Suggested))
+	if r.DriverSuggested != nil {
+		summary.DriverSuggested = new(rowOf(r, r.DriverSuggested))
 	}
 	summary.fastest = fastest
 	if fastest == nil {
 		return summary
 	}
 
-	margin := stats.TieMargin(fastest.scaledUS.Mean, r.ResolutionUS())
+	margin := stats.TieMargin(fastest.allThreadsUS.Mean, r.ResolutionUS())
 	tied := func(row *Row) bool {
-		return mayWin(row) && stats.Tied(row.Measured.scaledUS, fastest.scaledUS, margin)
+		return mayWin(row) && stats.Tied(row.Measured.allThreadsUS, fastest.allThreadsUS, margin)
 	}
 	var candidates []int
 	for i := range summary.Rows {
 		row := &summary.Rows[i]
 		if tied(row) {
 			row.Tied, summary.TiedBlocks = true, append(summary.TiedBlocks, row.Block)
-			if row.Measured.scaledUS.Mean-fastest.scaledUS.Mean <= winnerShareOfMargin*max(margin, stats.TickMargin(row.Measured.scaledUS, fastest.scaledUS)) {
+			if row.Measured.allThreadsUS.Mean-fastest.allThreadsUS.Mean <= winnerShareOfTieMargin*max(margin, stats.TickMargin(row.Measured.allThreadsUS, fastest.allThreadsUS)) {
 				candidates = append(candidates, i)
 			}
 		}
 	}
-	if tied(summary.Suggested) {
-		summary.Suggested.Tied = true
+	if tied(summary.DriverSuggested) {
+		summary.DriverSuggested.Tied = true
 	}
 	summary.TiedBlocks = lists.SortedDistinct(summary.TiedBlocks)
 	// Among rows of one block size a grid that loads the SMs evenly wins, and then the first: the smallest, or no padding or cap.
@@ -138,13 +138,13 @@ func (r *Run) Summarize() Summary {
 	}
 	if current := summary.Current(); current != nil && current.Measured != nil {
 		if current.Tied { // no change is worth making
-			best = *summary.CurrentRow
+			best = *summary.CurrentRowIndex
 		}
 		summary.GainPct = new(100 * (1 - summary.Rows[best].Measured.MeanUS/current.Measured.MeanUS))
 	}
-	summary.BestRow, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
-	summary.LeastEnergyRow = leastEnergyIndex(r)
-	summary.setVersusBest(summary.Suggested)
+	summary.BestRowIndex, summary.BestBlock, summary.BestShape = &best, new(r.Points[best].Block), r.Points[best].Shape
+	summary.LeastEnergyRowIndex = leastEnergyIndex(r)
+	summary.setVersusBest(summary.DriverSuggested)
 	for i := range summary.Rows {
 		summary.setVersusBest(&summary.Rows[i])
 	}
@@ -156,14 +156,14 @@ func scaleToAllThreads(r *Run, p *Point) float64 {
 	if !r.Axis().WorkFollowsGrid {
 		return 1
 	}
-	return float64(r.Kernel.Threads) / float64(p.Threads)
+	return float64(r.Kernel.Threads) / float64(p.WorkingThreads)
 }
 
 func leastEnergyIndex(r *Run) (place *int) {
 	least := math.Inf(1)
 	for i := range r.Points {
-		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.Joules*scaleToAllThreads(r, p) < least {
-			place, least = &i, p.Energy.Joules*scaleToAllThreads(r, p)
+		if p := &r.Points[i]; p.Status == OK && p.Energy != nil && p.Energy.JoulesPerLaunch*scaleToAllThreads(r, p) < least {
+			place, least = &i, p.Energy.JoulesPerLaunch*scaleToAllThreads(r, p)
 		}
 	}
 	return place
@@ -171,12 +171,12 @@ func leastEnergyIndex(r *Run) (place *int) {
 
 func (s Summary) setVersusBest(row *Row) {
 	if row != nil && row.Measured != nil {
-		row.Measured.VersusBestPct = 100 * (row.Measured.scaledUS.Mean/s.Best().Measured.scaledUS.Mean - 1)
+		row.Measured.SlowerThanBestPct = 100 * (row.Measured.allThreadsUS.Mean/s.Best().Measured.allThreadsUS.Mean - 1)
 	}
 }
 
-// winnerShareOfMargin keeps the recommendation well inside the margin, so that the next run finds it tied too.
-const winnerShareOfMargin = 0.5
+// winnerShareOfTieMargin keeps the recommendation well inside the margin, so that the next run finds it tied too.
+const winnerShareOfTieMargin = 0.5
 
 // comparePreferredSizes orders equally fast sizes without looking at their times, which noise would reorder:
 // powers of two first, then nearest to the usual size, then smallest.
@@ -192,18 +192,18 @@ func rowOf(r *Run, p *Point) Row {
 		return row
 	}
 	series := p.Samples.statistics()
-	s := &Stats{Samples: series.Samples, Outliers: series.Outliers, MeanUS: series.Mean, MedianUS: series.Median, scaledUS: series}
+	s := &Stats{Samples: series.SampleCount, Outliers: series.OutlierCount, MeanUS: series.Mean, MedianUS: series.Median, allThreadsUS: series}
 	if r.Axis().WorkFollowsGrid {
 		times := slices.Clone(p.Samples.TimeUS)
 		floats.Scale(scaleToAllThreads(r, p), times)
-		s.scaledUS = stats.Describe(times, scaleToAllThreads(r, p)*p.Samples.TickUS)
+		s.allThreadsUS = stats.Describe(times, scaleToAllThreads(r, p)*p.Samples.TickUS)
 	}
-	work := cmp.Or(p.Work, &Work{r.Kernel.Bytes, r.Kernel.FLOPs})
+	work := cmp.Or(p.OwnWork, &Work{r.Kernel.MinDRAMBytes, r.Kernel.FLOPs})
 	if work.Bytes > 0 {
-		s.GBPerS = new(work.Bytes / s.scaledUS.Mean / 1e3)
+		s.GBPerS = new(work.Bytes / s.allThreadsUS.Mean / 1e3)
 	}
 	if work.FLOPs > 0 {
-		s.GFLOPPerS = new(work.FLOPs / s.scaledUS.Mean / 1e3)
+		s.GFLOPPerS = new(work.FLOPs / s.allThreadsUS.Mean / 1e3)
 	}
 	if c := p.Counts; c != nil && !r.Axis().FixedBlock && countsArePlausible(r, c, series.Mean) {
 		s.GBPerS = cmp.Or(s.GBPerS, new(float64(c.DRAMSectors())*SectorBytes/series.Mean/1e3))
@@ -212,7 +212,7 @@ func rowOf(r *Run, p *Point) Row {
 		}
 	}
 	if series.HasInterval() {
-		s.CI95US = &series.CI95
+		s.CI95US = &series.CI95HalfWidth
 	}
 	if peak := r.Device.PeakGBPerS; peak != nil && *peak > 0 && s.GBPerS != nil {
 		s.PeakBandwidthPct = new(100 * *s.GBPerS / *peak)

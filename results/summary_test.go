@@ -49,7 +49,7 @@ func TestNoiseDoesNotMoveTheRecommendation(t *testing.T) {
 
 func TestRatesComeFromTheMeanWithoutOutliers(t *testing.T) {
 	run := Run{
-		Device: Device{PeakGBPerS: new(4000.0)}, Kernel: Kernel{Bytes: 2e8, FLOPs: 5e7},
+		Device: Device{PeakGBPerS: new(4000.0)}, Kernel: Kernel{MinDRAMBytes: 2e8, FLOPs: 5e7},
 		Points: []Point{timed(32, 99, 100, 101, 100, 100, 900)},
 	}
 	s := run.Summarize().Rows[0].Measured

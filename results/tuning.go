@@ -15,8 +15,8 @@ type TunedValues = tuning.Values
 // Tuning is what a tuned run has beside its points, which are the configurations that were tried, in that order.
 type Tuning struct {
 	Names []TunedName `json:"names"`
-	// BlockNames are what the source or the spec calls a block's sides; empty for a side with no name.
-	BlockNames [3]string `json:"block_names"`
+	// BlockSideNames are what the source or the spec calls a block's sides; empty for a side with no name.
+	BlockSideNames [3]string `json:"block_names"`
 	// Constants are the spec's derived names that are plain numbers, as a T1 file's parameters with one value become.
 	Constants map[string]string `json:"constants,omitempty"`
 
@@ -37,15 +37,15 @@ type Tuning struct {
 	// The gain is stated against the untuned kernel, at the size in use or else at a usual one.
 	UntunedBlock Dim         `json:"untuned_block"`
 	Untuned      TunedValues `json:"untuned"`
-	// AssumedNames are the names whose value in use is not known, so that one of their values stands in for it.
-	AssumedNames []string `json:"assumed,omitempty"`
+	// NamesWithAssumedValue are the names whose value in use is not known, so that one of their values stands in for it.
+	NamesWithAssumedValue []string `json:"assumed,omitempty"`
 
 	// CurveValues are those at which the block sizes are explained, and CurveKernel is the code there.
 	CurveValues TunedValues `json:"curve_values"`
 	CurveKernel Kernel      `json:"curve_kernel"`
 
-	// Identity covers what was asked for, so that resuming notices another problem. The code and the data are in the run's Inputs.
-	Identity string `json:"identity"`
+	// ResumeKey covers what was asked for, so that resuming notices another problem. The code and the data are in the run's Inputs.
+	ResumeKey string `json:"identity"`
 }
 
 // TunedName is a name, with the values that the space has for it.
@@ -73,8 +73,8 @@ type Build struct {
 	Defines []string `json:"defines,omitempty"` // as NAME=VALUE
 	// Constexprs are Kernel Tuner's factors for #pragma unroll, likewise.
 	Constexprs []string `json:"constexprs,omitempty"`
-	// Target is an option such as -arch=sm_90a, if the code needs one.
-	Target string `json:"target,omitempty"`
+	// ArchFlag is an option such as -arch=sm_90a, if the code needs one.
+	ArchFlag string `json:"target,omitempty"`
 	// RegisterCap is 0 for none.
 	RegisterCap int `json:"register_cap,omitempty"`
 }
@@ -106,7 +106,7 @@ func (k Kind) HasBudget() bool { return k == Tuned }
 func (r *Run) TuningOrEmpty() *Tuning { return cmp.Or(r.Tuning, &Tuning{}) }
 
 // AllPointsShareCode reports whether all the points ran the code that Kernel describes.
-func (r *Run) AllPointsShareCode() bool { return !r.Kernel.CodePerSize && r.Tuning == nil }
+func (r *Run) AllPointsShareCode() bool { return !r.Kernel.CompiledPerBlockSize && r.Tuning == nil }
 
 // NameList returns the names without their values.
 func (t *Tuning) NameList() []string {
@@ -123,7 +123,7 @@ func (r *Run) Curve() *Run {
 	}
 	curve := *r
 	curve.Tuning, curve.Kernel, curve.Points, curve.isTuningCurve = nil, r.Tuning.CurveKernel, nil, true
-	screenedToo := screenedMayWin(r)
+	screenedToo := brieflyTimedMayWin(r)
 	for _, p := range r.Points {
 		if p.Tuned == r.Tuning.CurveValues && (p.Status != OK || !p.BrieflyTimed || screenedToo) {
 			p.Tuned, p.BrieflyTimed = TunedValues{}, false
@@ -131,12 +131,12 @@ func (r *Run) Curve() *Run {
 		}
 	}
 	slices.SortFunc(curve.Points, func(a, b Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) })
-	curve.Padded = slices.Clone(r.Padded)
-	for i := range curve.Padded {
-		curve.Padded[i].Tuned = TunedValues{}
+	curve.PaddedPoints = slices.Clone(r.PaddedPoints)
+	for i := range curve.PaddedPoints {
+		curve.PaddedPoints[i].Tuned = TunedValues{}
 	}
 	if r.Tuning.CurveValues != r.Tuning.Untuned {
-		curve.Settings.Current = nil
+		curve.Settings.CurrentBlock = nil
 	}
 	return &curve
 }
@@ -148,8 +148,8 @@ func onlyUntunedRan(r *Run) bool {
 		!slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !isCurrentLaunch(r, &p) })
 }
 
-// screenedMayWin reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.
-func screenedMayWin(r *Run) bool {
+// brieflyTimedMayWin reports whether screened points may win, as they may only in a run that stopped before its finalists were timed.
+func brieflyTimedMayWin(r *Run) bool {
 	return r.Partial && !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Status == OK && !p.BrieflyTimed })
 }
 
@@ -158,7 +158,7 @@ func isCurrentLaunch(r *Run, p *Point) bool {
 	if t := r.Tuning; t != nil {
 		return p.BlockDim() == t.UntunedBlock && p.Tuned == t.Untuned
 	}
-	return r.Settings.Current != nil && !r.Axis().FixedBlock && p.BlockDim() == *r.Settings.Current
+	return r.Settings.CurrentBlock != nil && !r.Axis().FixedBlock && p.BlockDim() == *r.Settings.CurrentBlock
 }
 
 // fastestOnCurve chooses among the rows that are nearly the fastest, where there is no convention to go by.

@@ -41,13 +41,13 @@ func (r *Run) validate() error {
 		}
 		seen[c] = true
 	}
-	points := slices.Concat(r.Points, r.Padded)
-	if r.Suggested != nil {
-		points = append(points, *r.Suggested)
+	points := slices.Concat(r.Points, r.PaddedPoints)
+	if r.DriverSuggested != nil {
+		points = append(points, *r.DriverSuggested)
 	}
 	for _, p := range points {
 		if err := p.validate(); err != nil {
-			return fmt.Errorf("block %s %w", p.Label(), err)
+			return fmt.Errorf("block %s %w", p.BlockLabel(), err)
 		}
 	}
 	return validateTuning(r)
@@ -61,7 +61,7 @@ func (p Point) validate() error {
 		return fmt.Errorf("has the unknown status %q", p.Status)
 	case p.Status == OK && len(p.Samples.TimeUS) == 0:
 		return errors.New("is ok but has no samples")
-	case p.Status == OK && (p.Grid < 1 || p.Threads < 1 || p.Occupancy.BlocksPerSM < 1 || p.Occupancy.Percent <= 0):
+	case p.Status == OK && (p.Grid < 1 || p.WorkingThreads < 1 || p.Occupancy.BlocksPerSM < 1 || p.Occupancy.Percent <= 0):
 		return errors.New("is ok but has no grid, threads or resident blocks")
 	case p.Activity != nil && !p.Activity.isPlausible():
 		return errors.New("has an impossible achieved occupancy")
@@ -74,12 +74,12 @@ func (p Point) validate() error {
 }
 
 func (a Activity) isPlausible() bool {
-	shares := []float64{a.AchievedOccupancyPct, a.BarrierPct, *cmp.Or(a.SteadyOccupancyPct, new(0.0))}
+	shares := []float64{a.AchievedOccupancyPct, a.BarrierWaitPct, *cmp.Or(a.SteadyOccupancyPct, new(0.0))}
 	return slices.Min(shares) >= 0 && slices.Max(shares) <= 100 && a.WarpTimeSpreadPct >= 0
 }
 
 func (e Energy) isPlausible() bool {
-	return min(e.Joules, e.Watts) >= 1e-12 && max(e.Joules, e.Watts) <= 1e12
+	return min(e.JoulesPerLaunch, e.Watts) >= 1e-12 && max(e.JoulesPerLaunch, e.Watts) <= 1e12
 }
 
 // isPlausibleTime is wider than any real time, and narrow enough that no statistic or axis overflows.
@@ -102,7 +102,7 @@ func validateTuning(r *Run) error {
 		return errors.New(`it has tuned points, and no "tuning"`)
 	case t == nil:
 		return nil
-	case r.Axis().FixedBlock || len(t.Names) > limit.TunedNames || len(r.Points) > 2*limit.Configurations || t.Tried < 0 || t.SpaceSize < 0:
+	case r.Axis().FixedBlock || len(t.Names) > limit.TunedNames || len(r.Points) > 2*limit.TriedConfigurations || t.Tried < 0 || t.SpaceSize < 0:
 		return errors.New("its tuning has an impossible space")
 	case t.CurveKernel.Threads < 1 || !slices.ContainsFunc(r.Points, func(p Point) bool { return p.Tuned == t.CurveValues }):
 		return errors.New("its tuning has no curve")

@@ -47,6 +47,6 @@ func TestEveryAxisDescribesItself(t *testing.T) {
 		info := axis.Info()
 		assert.Equal(t, axis, info.Axis)
 		assert.Positive(t, info.PositionOf(p), axis)
-		assert.NotContains(t, []string{info.Label, info.BenchmarkKey(p), axis.PointName(p), axis.BestPointName(p)}, "", axis)
+		assert.NotContains(t, []string{info.ChartLabel, info.BenchmarkKey(p), axis.PointName(p), axis.BestPointName(p)}, "", axis)
 	}
 }

@@ -19,8 +19,8 @@ type Limits struct {
 // Arch names the compute capability as nvcc does: sm_90.
 func (l Limits) Arch() string { return fmt.Sprintf("sm_%d%d", l.Major, l.Minor) }
 
-// FP32Lanes returns how many single-precision multiply-adds an SM can start in a cycle.
-func (l Limits) FP32Lanes() int {
+// FP32LanesPerSM returns how many single-precision multiply-adds an SM can start in a cycle.
+func (l Limits) FP32LanesPerSM() int {
 	switch cc := 10*l.Major + l.Minor; {
 	case cc == 20:
 		return 32
@@ -36,25 +36,25 @@ func (l Limits) FP32Lanes() int {
 
 // allocationRules say how an SM hands out its resources. No device attribute reports them.
 type allocationRules struct {
-	registerUnit         int // a warp's registers are rounded up to this
-	registersPerThread   int
-	partitions           int // parts of the register file
-	launchWarpUnit       int // the launch check rounds a block's warps up to this
-	sharedUnitBytes      int // bytes
-	barriersPerBlockSlot int // 0 where barriers never run out
+	registerUnit           int // a warp's registers are rounded up to this
+	maxRegistersPerThread  int
+	registerFilePartitions int // parts of the register file
+	launchWarpUnit         int // the launch check rounds a block's warps up to this
+	sharedUnitBytes        int
+	barriersPerBlockSlot   int // 0 where barriers never run out
 }
 
 // allocationRules gives a GPU newer than the table those of the newest known; the live driver has the last word.
 func (l Limits) allocationRules() allocationRules {
-	r := allocationRules{registerUnit: 256, registersPerThread: 255, partitions: 4, launchWarpUnit: 4, sharedUnitBytes: 128}
+	r := allocationRules{registerUnit: 256, maxRegistersPerThread: 255, registerFilePartitions: 4, launchWarpUnit: 4, sharedUnitBytes: 128}
 	switch cc := 10*l.Major + l.Minor; {
 	case cc < 30:
-		r.registerUnit, r.registersPerThread, r.partitions, r.launchWarpUnit = 64, 63, 2, 2
+		r.registerUnit, r.maxRegistersPerThread, r.registerFilePartitions, r.launchWarpUnit = 64, 63, 2, 2
 	case cc == 30:
-		r.sharedUnitBytes, r.registersPerThread = 256, 63
+		r.sharedUnitBytes, r.maxRegistersPerThread = 256, 63
 	case cc == 60:
 		// GP100 has two partitions but refuses what the other Pascal chips cannot run.
-		r.sharedUnitBytes, r.partitions = 256, 2
+		r.sharedUnitBytes, r.registerFilePartitions = 256, 2
 	case cc < 80:
 		r.sharedUnitBytes = 256
 	case cc == 90, cc == 100, cc == 103:

@@ -10,7 +10,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/text/suggest"
 )
 
-// cardsByArch lists common GPUs by architecture, without the brand words that plainName drops.
+// cardsByArch lists common GPUs by architecture, without the brand words that bareModelName drops.
 var cardsByArch = map[string]string{
 	"sm_20":  "GTX 470, GTX 480, GTX 570, GTX 580, C2050, C2070, C2075, M2050, M2070, M2090",
 	"sm_21":  "GTX 460, GTX 560, GTX 560 Ti",
@@ -63,7 +63,7 @@ func archOf(name string) string {
 	if match := archPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(name))); match != nil {
 		return "sm_" + match[1] + match[2]
 	}
-	wanted := plainName(name)
+	wanted := bareModelName(name)
 	// People drop the series, as in "4090".
 	spellings := []string{wanted, "gtx" + wanted, "rtx" + wanted}
 	// Workstation cards of several generations share a number, and people drop the PRO that tells Blackwell's from Turing's.
@@ -75,13 +75,13 @@ func archOf(name string) string {
 		if blackwell && len(arch) < len("sm_100") {
 			continue
 		}
-		if slices.ContainsFunc(strings.Split(models, ","), func(model string) bool { return slices.Contains(spellings, plainName(model)) }) {
+		if slices.ContainsFunc(strings.Split(models, ","), func(model string) bool { return slices.Contains(spellings, bareModelName(model)) }) {
 			return arch
 		}
 	}
 	return ""
 }
 
-func plainName(name string) string {
+func bareModelName(name string) string {
 	return brandWordsPattern.ReplaceAllString(strings.ToLower(name), "")
 }

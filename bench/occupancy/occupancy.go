@@ -84,8 +84,8 @@ func (l Limits) Percent(blocksPerSM, block int) float64 {
 // WarpsIn returns how many warps a block takes, the last perhaps partly filled.
 func WarpsIn(block int) int { return ceilDiv(block, WarpSize) }
 
-// Schedulers returns how many parts of an SM issue instructions, each for its own warps.
-func (l Limits) Schedulers() int { return l.allocationRules().partitions }
+// SchedulersPerSM returns how many parts of an SM issue instructions, each for its own warps.
+func (l Limits) SchedulersPerSM() int { return l.allocationRules().registerFilePartitions }
 
 func (l Limits) blocksByWarps(block int) int {
 	if block > l.ThreadsPerBlock {
@@ -100,12 +100,12 @@ func (l Limits) blocksByRegisters(perThread, warps int) int {
 	}
 	rules := l.allocationRules()
 	perWarp := roundUp(perThread*WarpSize, rules.registerUnit)
-	if perThread > rules.registersPerThread || perWarp*roundUp(warps, rules.launchWarpUnit) > l.RegistersPerBlock {
+	if perThread > rules.maxRegistersPerThread || perWarp*roundUp(warps, rules.launchWarpUnit) > l.RegistersPerBlock {
 		return 0
 	}
 	// A warp's registers all come from one partition, so each partition's remainder is lost.
-	warpsPerPartition := l.RegistersPerSM / rules.partitions / perWarp
-	return warpsPerPartition * rules.partitions / warps
+	warpsPerPartition := l.RegistersPerSM / rules.registerFilePartitions / perWarp
+	return warpsPerPartition * rules.registerFilePartitions / warps
 }
 
 func (l Limits) blocksByShared(bytes int) int {

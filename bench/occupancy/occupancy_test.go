@@ -80,7 +80,7 @@ func TestEveryCardHasOneArchitecture(t *testing.T) {
 	seen := map[string]bool{}
 	for arch, models := range cardsByArch {
 		for model := range strings.SplitSeq(models, ",") {
-			bare := strings.TrimPrefix(strings.TrimPrefix(plainName(model), "gtx"), "rtx")
+			bare := strings.TrimPrefix(strings.TrimPrefix(bareModelName(model), "gtx"), "rtx")
 			assert.False(t, seen[bare], model)
 			seen[bare] = true
 			limits, err := Lookup(model)

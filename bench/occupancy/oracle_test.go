@@ -22,7 +22,7 @@ func randomCase(random *rand.Rand, l Limits) oracleCase {
 	// Half of the draws are small, so that every resource gets to be the limiter.
 	draw := func(small, large int) int { return random.IntN([]int{small, large}[random.IntN(2)] + 1) }
 	return oracleCase{block: 1 + draw(128, 1040), usage: Usage{
-		Registers:          draw(48, l.allocationRules().registersPerThread),
+		Registers:          draw(48, l.allocationRules().maxRegistersPerThread),
 		StaticSharedBytes:  draw(0, draw(2048, 48<<10)),
 		DynamicSharedBytes: draw(0, draw(8192, l.SharedBytesPerBlock+2048)),
 		Barriers:           draw(1, 16),

@@ -35,8 +35,8 @@ func (d Device) PowerLimitWatts() *float64 {
 	return queryNumber(d.library, "nvmlDeviceGetEnforcedPowerLimit", 1000, d.handle.GetEnforcedPowerLimit)
 }
 
-// EnergyJoules returns the energy used since the driver was loaded. The counter moves in steps, and GPUs before Volta have none.
-func (d Device) EnergyJoules() *float64 {
+// TotalEnergyJoules returns the energy used since the driver was loaded. The counter moves in steps, and GPUs before Volta have none.
+func (d Device) TotalEnergyJoules() *float64 {
 	return queryNumber(d.library, "nvmlDeviceGetTotalEnergyConsumption", 1000, d.handle.GetTotalEnergyConsumption)
 }
 
@@ -88,17 +88,17 @@ func (d Device) ThrottleReasons() []string {
 	return names
 }
 
-// ComputeProcesses counts the processes that hold a CUDA context on the GPU.
-func (d Device) ComputeProcesses() *int {
-	return d.processes("nvmlDeviceGetComputeRunningProcesses", d.handle.GetComputeRunningProcesses)
+// ComputeProcessCount counts the processes that hold a CUDA context on the GPU.
+func (d Device) ComputeProcessCount() *int {
+	return d.countProcesses("nvmlDeviceGetComputeRunningProcesses", d.handle.GetComputeRunningProcesses)
 }
 
-// GraphicsProcesses counts the processes that draw with the GPU, such as a desktop's.
-func (d Device) GraphicsProcesses() *int {
-	return d.processes("nvmlDeviceGetGraphicsRunningProcesses", d.handle.GetGraphicsRunningProcesses)
+// GraphicsProcessCount counts the processes that draw with the GPU, such as a desktop's.
+func (d Device) GraphicsProcessCount() *int {
+	return d.countProcesses("nvmlDeviceGetGraphicsRunningProcesses", d.handle.GetGraphicsRunningProcesses)
 }
 
-func (d Device) processes(call string, list func() ([]gonvml.ProcessInfo, gonvml.Return)) *int {
+func (d Device) countProcesses(call string, list func() ([]gonvml.ProcessInfo, gonvml.Return)) *int {
 	if version := d.library.DriverVersion(); version != nil && buggyDrivers.MatchString(*version) {
 		return nil
 	}

@@ -17,12 +17,12 @@ import (
 // Library is an initialised NVML.
 type Library struct{ api gonvml.Interface }
 
-// Shared returns the process's NVML, which the first call loads and initialises. It stays open until the process ends.
-var Shared = sync.OnceValues(open)
+// LoadOnce returns the process's NVML, which the first call loads and initialises. It stays open until the process ends.
+var LoadOnce = sync.OnceValues(open)
 
 func open() (*Library, error) {
 	// Init calls into the library as soon as it has loaded it, before any symbol can be looked up through it.
-	if err := findSymbols("nvmlInit_v2", "nvmlErrorString", "nvmlDeviceGetHandleByUUID"); err != nil {
+	if err := requireSymbols("nvmlInit_v2", "nvmlErrorString", "nvmlDeviceGetHandleByUUID"); err != nil {
 		return nil, err
 	}
 	api := gonvml.New()
@@ -32,8 +32,8 @@ func open() (*Library, error) {
 	return &Library{api}, nil
 }
 
-// findSymbols leaves the library loaded, since Init is about to need it.
-func findSymbols(symbols ...string) error {
+// requireSymbols leaves the library loaded, since Init is about to need it.
+func requireSymbols(symbols ...string) error {
 	library := dl.New("libnvidia-ml.so.1", dl.RTLD_LAZY)
 	if err := library.Open(); err != nil {
 		return err

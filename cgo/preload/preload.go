@@ -24,15 +24,15 @@ const libraryName = "libsweep.so"
 // holds only the sources, and compiles them with cc.
 func Install(ctx context.Context, dir string) (path string, err error) {
 	path = filepath.Join(dir, libraryName)
-	if names, _ := fs.Glob(files, builtPattern()); len(names) > 0 { // the pattern is well formed
+	if names, _ := fs.Glob(files, prebuiltLibraryGlob()); len(names) > 0 { // the pattern is well formed
 		built, _ := files.ReadFile(names[0]) // it is embedded
 		return path, os.WriteFile(path, built, 0o600)
 	}
 	return path, compile(ctx, dir)
 }
 
-// builtPattern matches a library that was built from these sources for this architecture.
-func builtPattern() string {
+// prebuiltLibraryGlob matches a library that was built from these sources for this architecture.
+func prebuiltLibraryGlob() string {
 	sources, _ := fs.Glob(files, "library/*.[cht]*") // the pattern is well formed
 	hash := sha256.New()
 	for _, name := range sources {

@@ -64,8 +64,8 @@ func TestAnotherArchitectureOrCompilerGetsALibraryOfItsOwn(t *testing.T) {
 	own, foreign := madeLibrary(t, "CC=gcc"), madeLibrary(t, "CC=gcc", "GOARCH=ppc64le")
 	assert.NotEqual(t, own, foreign)
 	assert.NotEqual(t, own, madeLibrary(t, "CC=g++"))
-	assert.True(t, matches(t, "cgo/preload/"+builtPattern(), own))
-	assert.False(t, matches(t, "cgo/preload/"+builtPattern(), foreign))
+	assert.True(t, matches(t, "cgo/preload/"+prebuiltLibraryGlob(), own))
+	assert.False(t, matches(t, "cgo/preload/"+prebuiltLibraryGlob(), foreign))
 }
 
 func TestABuiltLibraryStaysOutOfDockersContext(t *testing.T) {

@@ -121,8 +121,8 @@ func TestAProgramsShortKernelIsTimedInBatches(t *testing.T) {
 func TestEnergyNamesTheMostFrugalSize(t *testing.T) {
 	m := newMachine(t, "STANDIN_WATTS=64:120,256:300")
 	o := m.sweep("--blocks 64,256 --threads 512 --energy").exits(0)
-	for i, want := range []results.Energy{{Watts: 120, Joules: 120 * 123e-6}, {Watts: 300, Joules: 300 * 99e-6}} {
-		assert.InEpsilon(t, want.Joules, m.record().Points[i].Energy.Joules, 0.2)
+	for i, want := range []results.Energy{{Watts: 120, JoulesPerLaunch: 120 * 123e-6}, {Watts: 300, JoulesPerLaunch: 300 * 99e-6}} {
+		assert.InEpsilon(t, want.JoulesPerLaunch, m.record().Points[i].Energy.JoulesPerLaunch, 0.2)
 		assert.InEpsilon(t, want.Watts, m.record().Points[i].Energy.Watts, 0.2)
 	}
 	assert.Regexp(t, `mJ +W `, o.stdout)
@@ -134,9 +134,9 @@ func TestEnergyNamesTheMostFrugalSize(t *testing.T) {
 func TestEnergyRunsLongerAtThePowerLimit(t *testing.T) {
 	m := newMachine(t, "STANDIN_NVML=capped")
 	m.with("STANDIN_WATTS=256:350").sweep("--blocks 256 --threads 512 --energy").exits(0)
-	capped := m.record().Points[0].Energy.Seconds
+	capped := m.record().Points[0].Energy.MeasuredSeconds
 	m.with("STANDIN_WATTS=256:150").sweep("--blocks 256 --threads 512 --energy --force").exits(0)
-	assert.Greater(t, capped, 1.3*m.record().Points[0].Energy.Seconds)
+	assert.Greater(t, capped, 1.3*m.record().Points[0].Energy.MeasuredSeconds)
 }
 
 func TestAFaultInASustainedRunFailsItsSize(t *testing.T) {

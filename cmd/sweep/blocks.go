@@ -29,7 +29,7 @@ func (r *flagReader) blockSizes() (blocks []dim.Dim, note string) {
 		return r.blockRange()
 	}
 	if r.hasBlockRange() {
-		r.addError(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
+		r.keepFirstError(errors.New("--blocks and a range (--from, --to, --step) both choose the sizes; give one of them"))
 	}
 	return parseFlag(r, "blocks", dim.ParseList), ""
 }
@@ -47,7 +47,7 @@ func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 	ranges := []dim.SideRange{{From: 32, To: dim.MaxBlockThreads, Step: 32}}
 	if rank := max(len(from), len(to), len(step)); rank > 1 {
 		if len(from) != rank || len(to) != rank || step != nil && len(step) != rank {
-			r.addError(errors.New("a range of shapes needs --from and --to, with as many sides in each and in --step, as in --from 8x1 --to 128x32"))
+			r.keepFirstError(errors.New("a range of shapes needs --from and --to, with as many sides in each and in --step, as in --from 8x1 --to 128x32"))
 		}
 		ranges = make([]dim.SideRange, rank)
 	}
@@ -59,7 +59,7 @@ func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 			}
 		}
 		if side.From > side.To {
-			r.addError(fmt.Errorf("--from %d is above --to %d; the range must go upwards", side.From, side.To))
+			r.keepFirstError(fmt.Errorf("--from %d is above --to %d; the range must go upwards", side.From, side.To))
 		}
 	}
 	if r.err != nil {
@@ -67,7 +67,7 @@ func (r *flagReader) blockRange() (blocks []dim.Dim, note string) {
 	}
 	blocks, err := dim.ExpandRanges(ranges...)
 	if err != nil {
-		r.addError(err)
+		r.keepFirstError(err)
 	} else if only, last := ranges[0], blocks[len(blocks)-1].X; len(ranges) == 1 && last != only.To {
 		note = fmt.Sprintf("note: %d is not on a step of %d from %d, so the last size is %d", only.To, only.Step, only.From, last)
 	}

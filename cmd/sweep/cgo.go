@@ -14,7 +14,7 @@ import (
 
 var errNoGPU = bench.ErrNoGPU
 
-func runDevices(c *cli.Context) error {
+func runListDevices(c *cli.Context) error {
 	devices, err := bench.Devices(c.Context)
 	if err != nil {
 		return blameMachine(err)

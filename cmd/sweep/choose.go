@@ -44,7 +44,7 @@ func runChoose(c *cli.Context) error {
 	}
 	flags := flagReader{c: c}
 	format, formats := flags.outputFormat(choiceFormats), flags.chartFormats()
-	options := choose.Options{Kernels: c.StringSlice("kernel"), WithinPct: flags.percent("within"), Current: flags.blockShape("current")}
+	options := choose.Options{Kernels: c.StringSlice("kernel"), MaxLossPct: flags.percent("within"), CurrentBlock: flags.blockShape("current")}
 	if flags.err != nil {
 		return flags.err
 	}
@@ -59,7 +59,7 @@ func runChoose(c *cli.Context) error {
 	views := store.ChoiceViews(a, file.WriteHeader, file.WriteJSON)
 	printErr := store.PrintView(os.Stdout, views, format)
 	if format == "header" || format == "json" { // which nobody reads as they read the text
-		for _, warning := range slices.Concat(a.LeftOut, kernelWarnings(a), file.Warnings()) {
+		for _, warning := range slices.Concat(a.LeftOutNotes, kernelWarnings(a), file.Warnings()) {
 			printNote("warning: " + warning)
 		}
 	}
@@ -78,13 +78,13 @@ func runChoose(c *cli.Context) error {
 
 func checkHasChoices(a *choose.Answer, options choose.Options) error {
 	if len(a.Kernels) == 0 {
-		return fmt.Errorf("there is no sweep of block sizes to choose from; measure some, or name other results. %s", strings.Join(a.LeftOut, " "))
+		return fmt.Errorf("there is no sweep of block sizes to choose from; measure some, or name other results. %s", strings.Join(a.LeftOutNotes, " "))
 	}
 	hasCurrent := func(k *choose.Kernel) bool {
 		return slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return p.Current != nil })
 	}
-	if options.Current != (results.Dim{}) && !slices.ContainsFunc(a.Kernels, hasCurrent) {
-		return fmt.Errorf("--current: no sweep has block %s; name one that was measured", options.Current)
+	if options.CurrentBlock != (results.Dim{}) && !slices.ContainsFunc(a.Kernels, hasCurrent) {
+		return fmt.Errorf("--current: no sweep has block %s; name one that was measured", options.CurrentBlock)
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func TestASuiteLeadsToAHeader(t *testing.T) {
 	assert.Equal(t, 128, a.Overall.Block)
 	assert.InDelta(t, 10, a.Overall.WorstLossPct, 0.01)
 	assert.Len(t, m.chosen("night --within 11%").Kernels[0].Table, 1)
-	assert.InDelta(t, 0, *m.chosen("night --current 128").Overall.GainPct, 1e-9)
+	assert.InDelta(t, 0, *m.chosen("night --current 128").Overall.MeanGainPct, 1e-9)
 
 	m.write("main.c", `#include <stdio.h>
 #include "night/choice/launch.h"

@@ -55,45 +55,45 @@ func comparisonFlags() []cli.Flag {
 
 // baseline is what results are held against. A nil one means that no comparison was asked for.
 type baseline struct {
-	pageDir string // the results' folder, if its page is to link to the comparison
-	path    string
-	suite   *results.Suite // nil on a first night
-	options compare.Options
+	linkingPageDir string // the results' folder, if its page is to link to the comparison
+	path           string
+	suite          *results.Suite // nil on a first night
+	options        compare.Options
 }
 
 // readBaseline loads --baseline before anything is measured, so that a damaged one costs no time.
 func (r *flagReader) readBaseline() *baseline {
 	if r.c.IsSet("baseline") {
 		if store.SameFolder(r.c.String("baseline"), r.c.String("out")) {
-			r.addError(errors.New("--out and --baseline are one folder, so the baseline would be replaced; choose another --out"))
+			r.keepFirstError(errors.New("--out and --baseline are one folder, so the baseline would be replaced; choose another --out"))
 		}
 		return r.readBaselineAt(r.c.String("baseline"))
 	}
 	for _, flag := range comparisonFlags() {
 		if r.c.IsSet(flag.Names()[0]) {
-			r.addError(fmt.Errorf("--%s is for a comparison; add --baseline DIR", flag.Names()[0]))
+			r.keepFirstError(fmt.Errorf("--%s is for a comparison; add --baseline DIR", flag.Names()[0]))
 		}
 	}
 	return nil
 }
 
 func (r *flagReader) readBaselineAt(path string) *baseline {
-	b := &baseline{path: path, options: compare.Options{JudgeAll: r.c.Bool("judge-all"), Strict: r.c.Bool("strict"), Thresholds: map[string]float64{}}}
+	b := &baseline{path: path, options: compare.Options{JudgeAcrossGPUsAndProblems: r.c.Bool("judge-all"), Strict: r.c.Bool("strict"), ThresholdPctBySweep: map[string]float64{}}}
 	for _, text := range r.c.StringSlice("threshold") {
 		i := strings.LastIndex(text, "=")
-		pct, err := parse.Threshold(text[i+1:])
-		if r.addFlagError("threshold", err); i < 0 {
+		pct, err := parse.ThresholdPct(text[i+1:])
+		if r.keepFirstFlagError("threshold", err); i < 0 {
 			b.options.ThresholdPct = pct
 		} else {
-			b.options.Thresholds[strings.TrimSpace(text[:i])] = pct
+			b.options.ThresholdPctBySweep[strings.TrimSpace(text[:i])] = pct
 		}
 	}
 	b.options.CardNoisePct = r.percent("card-noise")
 	var err error
 	b.options.Unresolved, err = store.LoadRegressions(r.c.String("red"))
-	r.addFlagError("red", err)
+	r.keepFirstFlagError("red", err)
 	b.suite, err = store.ReadBaseline(path, r.c.Bool("require-baseline"))
-	r.addError(err)
+	r.keepFirstError(err)
 	return b
 }
 
@@ -104,7 +104,7 @@ func (b *baseline) checkThresholdNames(sweeps []results.Sweep) error {
 	if b.suite != nil {
 		sweeps = slices.Concat(sweeps, b.suite.Sweeps)
 	}
-	return checkKernelNames("threshold", slices.Sorted(maps.Keys(b.options.Thresholds)), sweeps)
+	return checkKernelNames("threshold", slices.Sorted(maps.Keys(b.options.ThresholdPctBySweep)), sweeps)
 }
 
 // checkKernelNames catches a mistyped kernel, whose flag would otherwise do nothing.
@@ -132,7 +132,7 @@ func runCompare(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if suite.Baseline && (against.suite == nil || !against.suite.Baseline) {
+	if suite.IsBaseline && (against.suite == nil || !against.suite.IsBaseline) {
 		return fmt.Errorf("%s is a baseline, so it comes first: sweep compare %s %s", c.Args().Get(1), shellescape.Quote(c.Args().Get(1)), shellescape.Quote(against.path))
 	}
 	if err := against.checkThresholdNames(suite.Sweeps); err != nil {
@@ -144,7 +144,7 @@ func runCompare(c *cli.Context) error {
 	}
 	// A record that is named by its file may lie beside another's page.
 	if !c.IsSet("out") && store.SameFolder(own, c.Args().Get(1)) {
-		against.pageDir = own
+		against.linkingPageDir = own
 	}
 	return against.compareAndReport(suite, cmp.Or(c.String("out"), filepath.Join(own, store.ComparisonFolder)), formats, os.Stdout, format)
 }
@@ -155,8 +155,8 @@ func (b *baseline) compareAndReport(suite *results.Suite, dir string, formats []
 	document := report.Comparison(c)
 	views := store.ComparisonViews(document, c)
 	saveErr := store.SaveComparison(dir, c, views, formats)
-	if saveErr == nil && b.pageDir != "" {
-		saveErr = store.LinkComparison(b.pageDir, suite)
+	if saveErr == nil && b.linkingPageDir != "" {
+		saveErr = store.LinkPageToComparison(b.linkingPageDir, suite)
 	}
 	printErr := store.PrintView(w, views, format)
 	if !c.HasBaseline {
@@ -165,7 +165,7 @@ func (b *baseline) compareAndReport(suite *results.Suite, dir string, formats []
 	if saveErr == nil {
 		printNote("Saved the comparison in " + dir)
 	}
-	switch verdict := errors.Join(errors.New(document.Title()), saveErr); c.Outcome() {
+	switch verdict := errors.Join(errors.New(document.Title()), saveErr); c.JobVerdict() {
 	case compare.Failed:
 		return blameKernel(verdict)
 	case compare.Slower:

@@ -39,13 +39,13 @@ func TestADefineThatDoesNothingIsNamed(t *testing.T) {
 func TestWhatTheCompilerTellsIsInTheRecord(t *testing.T) {
 	m := newMachine(t).withNVCC().write("twice.cu", "#ifdef NEVER\nint tile[TILE];\n#endif\n"+twiceSource)
 	for flags, want := range map[string]results.WarningCode{
-		"-D SIZE=1 -D SIEZ=2":                results.WarnDefine,
-		"-D SIZE=1 -D TILE=block":            results.WarnDefine,
+		"-D SIZE=1 -D SIEZ=2":                results.WarnIneffectiveDefine,
+		"-D SIZE=1 -D TILE=block":            results.WarnIneffectiveDefine,
 		"-D SIZE=1 --compiler-option=-G":     results.WarnDebugCode,
 		"-D SIZE=block --compiler-option=-w": "",
 	} {
 		m.sweep("--kernel twice.cu --blocks 64,256 --force " + flags).exits(0)
-		for _, code := range []results.WarningCode{results.WarnDefine, results.WarnDebugCode} {
+		for _, code := range []results.WarningCode{results.WarnIneffectiveDefine, results.WarnDebugCode} {
 			assert.Equal(t, code == want, strings.Contains(string(m.read("out", results.FileName)), string(code)), flags)
 		}
 	}

@@ -25,10 +25,10 @@ func runCompletion(c *cli.Context) error {
 	if c.NArg() != 1 || !slices.Contains(cmdline.Shells, shell) {
 		return usageError(c, "name one shell: bash, zsh or fish")
 	}
-	return printText(cmdline.CompletionScript(c.App, shell, completionChoices(c.App)))
+	return printText(cmdline.CompletionScript(c.App, shell, completionWords(c.App)))
 }
 
-func completionChoices(app *cli.App) (list []cmdline.CompletionWords) {
+func completionWords(app *cli.App) (list []cmdline.CompletionWords) {
 	add := func(command, after string, words ...string) {
 		list = append(list, cmdline.CompletionWords{Command: command, AfterWord: after, Words: words})
 	}

@@ -19,9 +19,9 @@ func TestEverySizeAndEveryPaddedLevelIsCounted(t *testing.T) {
 	m := newMachine(t)
 	o := m.sweep(twoSizes).exits(0)
 	run := m.record()
-	for _, p := range append(run.Points, run.Padded...) {
+	for _, p := range append(run.Points, run.PaddedPoints...) {
 		require.NotNil(t, p.Counts)
-		assert.Equal(t, []int64{3 * 40960 / 32, 12 * 40960 / 32}, []int64{p.Counts.Requests, p.Counts.Sectors})
+		assert.Equal(t, []int64{3 * 40960 / 32, 12 * 40960 / 32}, []int64{p.Counts.GlobalRequests, p.Counts.GlobalSectors})
 	}
 	assert.NotContains(t, m.column("bound_by"), "")
 	assert.Regexp(t, `(?s)Use block 256.*Bound .*measured ceiling.*mean µs`, o.prose(), "the answer comes before the table")
@@ -38,7 +38,7 @@ func TestBlocksThatDifferAreCountedAgain(t *testing.T) {
 	for block := range int64(grid) {
 		sectors += warps * (12 + block*block%97)
 	}
-	assert.Equal(t, sectors, m.record().Points[0].Counts.Sectors)
+	assert.Equal(t, sectors, m.record().Points[0].Counts.GlobalSectors)
 }
 
 func TestACountingCopyThatFailsCostsNoTime(t *testing.T) {

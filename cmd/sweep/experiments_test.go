@@ -30,9 +30,9 @@ func TestASweepGathersItsEvidence(t *testing.T) {
 	assert.Contains(t, o.prose(), "block 64 takes 162.0 µs, and an empty kernel on its grid 162.0 µs")
 
 	run := m.record()
-	assert.Equal(t, []int{8, 7, 6, 5, 4, 3, 2, 1, 2, 1}, residentBlocks(run.Padded), "the base, and then the largest size halved")
-	assert.Equal(t, []float64{200, 200}, run.Padded[4].Samples.TimeUS)
-	assert.Less(t, run.Padded[0].CarveOutPct, 20, "most of L1 is left")
+	assert.Equal(t, []int{8, 7, 6, 5, 4, 3, 2, 1, 2, 1}, residentBlocks(run.PaddedPoints), "the base, and then the largest size halved")
+	assert.Equal(t, []float64{200, 200}, run.PaddedPoints[4].Samples.TimeUS)
+	assert.Less(t, run.PaddedPoints[0].CarveOutPct, 20, "most of L1 is left")
 	assert.Equal(t, []float64{196, 196}, run.Points[2].Samples.TimeUS, "padding does not outlast its own launches")
 	assert.InDelta(t, 90.9, run.Points[1].Activity.AchievedOccupancyPct, 0.1)
 	assert.Empty(t, m.warnings())
@@ -41,13 +41,13 @@ func TestASweepGathersItsEvidence(t *testing.T) {
 func TestASizeBoundByDispatchIsNotTheOneThatIsPadded(t *testing.T) {
 	m := newMachine(t, "STANDIN_SET=dispatch_us:1")
 	m.sweep(tenWaves + "--blocks 128,256,512,1024").exits(0)
-	assert.Equal(t, 512, m.record().Padded[0].Block)
+	assert.Equal(t, 512, m.record().PaddedPoints[0].Block)
 }
 
 func TestACarveOutThatDoesNotHoldIsGivenUp(t *testing.T) {
 	m := newMachine(t, "STANDIN_SET=ignore_carve_out:1")
 	m.sweep(tenWaves + "--blocks 256,1024").exits(0)
-	padded := m.record().Padded
+	padded := m.record().PaddedPoints
 	assert.Equal(t, 100, padded[0].CarveOutPct)
 	assert.Greater(t, padded[7].PaddingBytes, 48<<10, "which takes an opt-in")
 	assert.Equal(t, 800.0, padded[7].Samples.TimeUS[0])
@@ -72,7 +72,7 @@ func TestACopyThatFailsCostsOnlyTheAchievedOccupancy(t *testing.T) {
 			assert.Equal(t, []string{"", ""}, m.column("achieved_occupancy_pct"))
 			assert.NotContains(t, m.column("predicted_us"), "")
 			assert.Equal(t, []results.WarningCode{results.WarnNoAchievedOccupancy}, m.warnings())
-			assert.Equal(t, 100, m.record().Padded[0].CarveOutPct, "a small one could not be checked")
+			assert.Equal(t, 100, m.record().PaddedPoints[0].CarveOutPct, "a small one could not be checked")
 		})
 	}
 }
@@ -86,7 +86,7 @@ func TestAPaddedLaunchThatFaultsIsOnlyAWarning(t *testing.T) {
 func TestLevelsThatCouldOutlastTheTimeoutAreLeftOut(t *testing.T) {
 	m := newMachine(t, "STANDIN_TIME=256:200000")
 	m.sweep(tenWaves + "--blocks 256,1024 --timeout 1s").exits(0)
-	assert.Equal(t, []int{8, 7, 6, 5, 4, 2, 1}, residentBlocks(m.record().Padded))
+	assert.Equal(t, []int{8, 7, 6, 5, 4, 2, 1}, residentBlocks(m.record().PaddedPoints))
 }
 
 func TestASumOverTheBlocksIsChecked(t *testing.T) {

@@ -34,16 +34,16 @@ type flagReader struct {
 	err error
 }
 
-func (r *flagReader) addError(err error) { r.err = cmp.Or(r.err, err) }
+func (r *flagReader) keepFirstError(err error) { r.err = cmp.Or(r.err, err) }
 
-// count returns 0 for a flag that is not set.
-func (r *flagReader) count(name string, least, most int64) int64 {
+// readCount returns 0 for a flag that is not set.
+func (r *flagReader) readCount(name string, least, most int64) int64 {
 	return parseFlag(r, name, func(text string) (int64, error) { return parse.CountWithin(text, least, most) })
 }
 
-func (r *flagReader) addFlagError(name string, err error) {
+func (r *flagReader) keepFirstFlagError(name string, err error) {
 	if err != nil {
-		r.addError(fmt.Errorf("--%s: %w", name, err))
+		r.keepFirstError(fmt.Errorf("--%s: %w", name, err))
 	}
 }
 
@@ -53,7 +53,7 @@ func parseFlag[T any](r *flagReader, name string, read func(string) (T, error)) 
 		return value
 	}
 	value, err := read(r.c.String(name))
-	r.addFlagError(name, err)
+	r.keepFirstFlagError(name, err)
 	return value
 }
 
@@ -65,24 +65,24 @@ func (r *flagReader) percent(name string) *float64 {
 	return new(parseFlag(r, name, parse.Percent))
 }
 
-// countList reads counts that are separated by commas.
-func (r *flagReader) countList(name string, most int64) (counts []int) {
+// readCountList reads counts that are separated by commas.
+func (r *flagReader) readCountList(name string, most int64) (counts []int) {
 	if !r.c.IsSet(name) {
 		return nil
 	}
 	for text := range strings.SplitSeq(r.c.String(name), ",") {
 		if _, err := parse.Count(text); err != nil {
-			r.addError(fmt.Errorf("--%s: %q is not a whole number; separate the values with commas, as in 32,64", name, text))
+			r.keepFirstError(fmt.Errorf("--%s: %q is not a whole number; separate the values with commas, as in 32,64", name, text))
 		}
 		n, err := parse.CountWithin(text, 1, most)
-		r.addFlagError(name, err)
+		r.keepFirstFlagError(name, err)
 		counts = append(counts, int(n))
 	}
 	return counts
 }
 
-// withoutArguments catches a mistyped command, or a value that lost its flag.
-func withoutArguments(action cli.ActionFunc) cli.ActionFunc {
+// refusingArguments catches a mistyped command, or a value that lost its flag.
+func refusingArguments(action cli.ActionFunc) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if c.Args().Present() {
 			return strayArgumentError(c)

@@ -31,7 +31,7 @@ func runHistory(c *cli.Context) error {
 		return usageError(c, "name the folder that holds the nights, as in `sweep history results/runs`")
 	}
 	flags := flagReader{c: c}
-	format, formats, threshold := flags.outputFormat(historyFormats), flags.chartFormats(), parseFlag(&flags, "threshold", parse.Threshold)
+	format, formats, threshold := flags.outputFormat(historyFormats), flags.chartFormats(), parseFlag(&flags, "threshold", parse.ThresholdPct)
 	if flags.err != nil {
 		return flags.err
 	}

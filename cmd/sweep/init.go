@@ -25,18 +25,18 @@ func draftSpec(c *cli.Context, folder string) (draft.Draft, error) {
 	bar := cmdline.NewProgressBar()
 	planner := newPlanner(c, bar.Show)
 	defer planner.Runner.Close()
-	asked := sourceRequest(c, c.Args().First())
+	asked := requestFromSourceFlags(c, c.Args().First())
 	if t1.IsT1Path(asked.Kernel) {
 		text, err := planner.SpecOfT1(c.Context, asked, folder)
-		return draft.Draft{Name: plainfile.Stem(asked.Kernel), YAML: string(text)}, err
+		return draft.Draft{FileStem: plainfile.Stem(asked.Kernel), YAML: string(text)}, err
 	}
 	code, source, err := planner.CompileForSignature(c.Context, asked)
 	if bar.Clear(); err != nil {
 		return draft.Draft{}, err
 	}
-	source.Path = plainfile.RebaseIfRelative(folder, source.Path)
+	source.Path = plainfile.RelativeToUnlessAbs(folder, source.Path)
 	for i := range source.Include {
-		source.Include[i] = plainfile.RebaseIfRelative(folder, source.Include[i])
+		source.Include[i] = plainfile.RelativeToUnlessAbs(folder, source.Include[i])
 	}
 	return draft.New(code, source), nil
 }
@@ -53,7 +53,7 @@ func runInit(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	path := cmp.Or(c.String("out"), d.Name+".yaml")
+	path := cmp.Or(c.String("out"), d.FileStem+".yaml")
 	if path == "-" {
 		return printText(d.YAML)
 	}

@@ -108,13 +108,13 @@ func TestTheManualStatesEveryLimit(t *testing.T) {
 	require.NoError(t, err)
 	for what, most := range map[string]string{
 		"a spec, a suite or": count.Bytes(limit.YAMLBytes), "a `.cu` file": count.Bytes(limit.SourceBytes), "PTX": count.Bytes(limit.CodeBytes),
-		"`result.json`": count.Bytes(limit.RecordBytes), "objects": count.Format(limit.RecordObjects), "objects and": count.Format(limit.RecordValues),
-		"lines": count.Format(limit.YAMLLines), "aliases": count.Format(limit.YAMLValues), "nesting": count.Format(limit.YAMLDepth), "a key": count.Format(limit.YAMLKeyLength),
-		"one formula": count.Format(limit.FormulaLength), "terms": count.Format(limit.FormulaTerms), "derived names": count.Format(limit.SpecNames),
-		"a kernel's parameters": count.Format(limit.ParameterBytes), "block sizes in a sweep": count.Format(limit.BlockSizes), "repeats": count.Format(limit.Repeats),
-		"samples": count.Format(limit.Samples), "blocks an SM": count.Format(limit.BlocksPerSM), "sweeps": count.Format(limit.Sweeps),
-		"block sizes in a suite": count.Format(limit.SuiteBlockSizes), "shards": count.Format(limit.Shards),
-		"tuned names": count.Format(limit.TunedNames), "values of one": count.Format(limit.TunedValues), "a tuning tries": count.Format(limit.Configurations),
+		"`result.json`": count.Bytes(limit.RecordBytes), "objects": count.WithCommas(limit.RecordObjects), "objects and": count.WithCommas(limit.RecordValues),
+		"lines": count.WithCommas(limit.YAMLLines), "aliases": count.WithCommas(limit.YAMLValues), "nesting": count.WithCommas(limit.YAMLDepth), "a key": count.WithCommas(limit.YAMLKeyLength),
+		"one formula": count.WithCommas(limit.FormulaLength), "terms": count.WithCommas(limit.FormulaTerms), "derived names": count.WithCommas(limit.SpecNames),
+		"a kernel's parameters": count.WithCommas(limit.ParameterBytes), "block sizes in a sweep": count.WithCommas(limit.BlockSizes), "repeats": count.WithCommas(limit.Repeats),
+		"samples": count.WithCommas(limit.Samples), "blocks an SM": count.WithCommas(limit.GridBlocksPerSM), "sweeps": count.WithCommas(limit.Sweeps),
+		"block sizes in a suite": count.WithCommas(limit.SuiteBlockSizes), "shards": count.WithCommas(limit.Shards),
+		"tuned names": count.WithCommas(limit.TunedNames), "values of one": count.WithCommas(limit.ValuesPerTunedName), "a tuning tries": count.WithCommas(limit.TriedConfigurations),
 	} {
 		assert.Regexp(t, `(?m)^\| [^|]*`+regexp.QuoteMeta(what)+`[^|]*\|[^|]* `+most+`[ ;]`, string(manual))
 	}

@@ -15,13 +15,13 @@ import (
 func kernelsCommand() *cli.Command {
 	return &cli.Command{Name: "kernels", Usage: "list the built-in kernels and their parameters",
 		Description: "Each parameter is shown as the flag that sets it.\n\n  sweep kernels\n  sweep --kernel moveout --set fold=32",
-		Action:      withoutArguments(runKernels)}
+		Action:      refusingArguments(runListKernels)}
 }
 
 func devicesCommand() *cli.Command {
 	return &cli.Command{Name: "devices", Usage: "list the GPUs",
 		Description: "--device takes an index, or the start of a UUID.\n\n  sweep devices\n  sweep --kernel saxpy --device 0",
-		Action:      withoutArguments(runDevices)}
+		Action:      refusingArguments(runListDevices)}
 }
 
 // printColumns prints lines whose tabs separate columns.
@@ -33,7 +33,7 @@ func printColumns(lines []string) error {
 	return blameMachine(w.Flush())
 }
 
-func runKernels(*cli.Context) error {
+func runListKernels(*cli.Context) error {
 	var lines []string
 	for _, name := range kernels.Builtins() {
 		spec, err := kernels.Builtin(name)
@@ -52,6 +52,6 @@ func schemaCommand() *cli.Command {
 	return &cli.Command{
 		Name: "schema", Usage: "print the JSON Schema of a spec, for editors",
 		Description: "Start a spec with `# yaml-language-server: $schema=sweep.schema.json`.\n\n  sweep schema >sweep.schema.json",
-		Action:      withoutArguments(func(*cli.Context) error { return printText(spec.Schema) }),
+		Action:      refusingArguments(func(*cli.Context) error { return printText(spec.Schema) }),
 	}
 }

@@ -57,9 +57,9 @@ Counts may be written as 25600000, 25_600_000, 5000*5120, 2^26 or 1<<26.
   sweep occupancy --gpu "Quadro M5000" --registers 40`,
 		Version: version.String(),
 		Flags:   sweepFlags(),
-		Action:  withoutArguments(runSweep),
+		Action:  refusingArguments(runSweep),
 		Commands: []*cli.Command{
-			profileCommand(), initCommand(), runCommand(), reportCommand(), chooseCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
+			profileCommand(), initCommand(), runSuiteCommand(), reportCommand(), chooseCommand(), compareCommand(), acceptCommand(), historyCommand(), occupancyCommand(),
 			kernelsCommand(), devicesCommand(), schemaCommand(), completionCommand(),
 		},
 

@@ -63,7 +63,7 @@ func baselineFlag() cli.Flag {
 	return valueFlag("baseline", "compare with the results in `DIR`; a regression exits 4", "")
 }
 
-const defaultTopKernels, defaultProblemSizes, defaultMaxBytes = 10, 4, 8 << 30
+const defaultTopKernels, defaultProblemSizes, defaultMaxCaptureBytes = 10, 4, 8 << 30
 
 func profileCommand() *cli.Command {
 	return &cli.Command{
@@ -102,7 +102,7 @@ func initCommand() *cli.Command {
 	}
 }
 
-func runCommand() *cli.Command {
+func runSuiteCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "sweep every kernel, problem size and range of a suite", ArgsUsage: "SUITE.yaml",
 		Description: `A sweep that fails does not stop the rest. The least that a suite holds is

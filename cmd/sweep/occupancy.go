@@ -36,7 +36,7 @@ func occupancyCommand() *cli.Command {
 				valueFlag("out", "write occupancy.png into `DIR`", "the current folder"),
 				chartFlag(),
 			}),
-		Action: withoutArguments(runOccupancy),
+		Action: refusingArguments(runOccupancy),
 	}
 }
 
@@ -51,10 +51,10 @@ func runOccupancy(c *cli.Context) error {
 	const mostShared, mostStaticShared, mostBarriers = 1 << 30, 48 << 10, 16
 	flags := flagReader{c: c}
 	usage := occupancy.Usage{
-		Registers:          int(flags.count("registers", 0, limit.Registers)),
-		StaticSharedBytes:  int(flags.count("shared", 0, mostShared)),
-		DynamicSharedBytes: int(flags.count("dynamic-shared", 0, mostShared)),
-		Barriers:           int(flags.count("barriers", 0, mostBarriers)),
+		Registers:          int(flags.readCount("registers", 0, limit.Registers)),
+		StaticSharedBytes:  int(flags.readCount("shared", 0, mostShared)),
+		DynamicSharedBytes: int(flags.readCount("dynamic-shared", 0, mostShared)),
+		Barriers:           int(flags.readCount("barriers", 0, mostBarriers)),
 	}
 	shapes, note := flags.blockSizes()
 	formats := flags.chartFormats()

@@ -19,7 +19,7 @@ func TestASoundEnergyCounterIsKept(t *testing.T) {
 	m := newMachine(t)
 	m.sweep("--from 128 --to 1024 --step 128 --threads 512 --energy").exits(0)
 	for _, p := range m.record().Points {
-		assert.Less(t, p.Energy.Seconds, 1.0)
+		assert.Less(t, p.Energy.MeasuredSeconds, 1.0)
 	}
 }
 

@@ -27,7 +27,7 @@ func (r *flagReader) chartFormats() []chart.Format {
 	formats := []chart.Format{chart.PNG}
 	for name := range strings.FieldsFuncSeq(strings.ToLower(r.c.String("chart")), func(r rune) bool { return r == ',' || r == ' ' }) {
 		if !slices.Contains(chart.Formats(), chart.Format(name)) {
-			r.addError(fmt.Errorf("--chart: %q is no format; choose svg, pdf or svg,pdf", name))
+			r.keepFirstError(fmt.Errorf("--chart: %q is no format; choose svg, pdf or svg,pdf", name))
 		} else if !slices.Contains(formats, chart.Format(name)) {
 			formats = append(formats, chart.Format(name))
 		}
@@ -66,7 +66,7 @@ func formatFlag(formats []string) cli.Flag {
 func (r *flagReader) outputFormat(formats []string) string {
 	format := strings.ToLower(r.c.String("format"))
 	if !slices.Contains(formats, format) {
-		r.addError(fmt.Errorf("--format: %q is no format here; choose one of %s", r.c.String("format"), strings.Join(formats, ", ")))
+		r.keepFirstError(fmt.Errorf("--format: %q is no format here; choose one of %s", r.c.String("format"), strings.Join(formats, ", ")))
 	}
 	return format
 }

@@ -54,7 +54,7 @@ func TestAFileWithItsOwnMainNeedsNoSpec(t *testing.T) {
 	m.write("k.yaml", "file: const.cu\nthreads: 1\narguments: [{name: y, type: f64, length: 1}]")
 	m.run("--kernel", "k.yaml").exits(2, "is a pointer to f32, and the spec's y is a buffer of f64")
 	assert.Contains(t, m.record().Kernel.Compiler, "nvcc")
-	assert.Contains(t, m.record().Kernel.Spec, "restore: true")
+	assert.Contains(t, m.record().Kernel.SpecYAML, "restore: true")
 	assert.FileExists(t, m.path("out", chartName))
 }
 
@@ -65,8 +65,8 @@ func TestASizeInAMacroIsCompiledForEachSize(t *testing.T) {
 	assert.Equal(t, list("skipped ok ok"), m.column("status"))
 	assert.Contains(t, m.column("reason")[0], "not this one")
 	assert.Len(t, m.logLines("load binary"), 2)
-	assert.Nil(t, m.record().Suggested)
-	assert.True(t, m.record().Kernel.CodePerSize)
+	assert.Nil(t, m.record().DriverSuggested)
+	assert.True(t, m.record().Kernel.CompiledPerBlockSize)
 	m.sweep("--kernel twice.cu -DSIZE=block --blocks 96 --force").exits(2, "does not compile")
 }
 

@@ -27,18 +27,18 @@ import (
 func (r *flagReader) profileOptions() profile.Options {
 	c := r.c
 	o := profile.Options{
-		Command: c.Args().Slice(), Label: strings.TrimSpace(c.String("label")), Confirm: c.Bool("confirm"), KeepCaptures: c.Bool("keep-captures"), Formats: r.chartFormats(),
-		Top: int(cmp.Or(r.count("top", 1, limit.Captures), defaultTopKernels)), Sizes: int(cmp.Or(r.count("sizes", 1, limit.ProblemSizes), defaultProblemSizes)),
-		MaxBytes: cmp.Or(r.count("max-bytes", 1, limit.Count), defaultMaxBytes),
+		Command: c.Args().Slice(), Label: strings.TrimSpace(c.String("label")), ProveInProgram: c.Bool("confirm"), KeepCaptures: c.Bool("keep-captures"), Formats: r.chartFormats(),
+		MaxKernels: int(cmp.Or(r.readCount("top", 1, limit.Captures), defaultTopKernels)), MaxProblemSizes: int(cmp.Or(r.readCount("sizes", 1, limit.ProblemSizesPerKernel), defaultProblemSizes)),
+		MaxCaptureBytes: cmp.Or(r.readCount("max-bytes", 1, limit.Count), defaultMaxCaptureBytes),
 	}
 	if utf8.RuneCountInString(o.Label) > limit.LabelLength || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
-		r.addError(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLength))
+		r.keepFirstError(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLength))
 	}
-	o.Match, o.Duration = parseFlag(r, "match", regexp.Compile), parseFlag(r, "duration", parse.Duration)
+	o.Match, o.MaxRunDuration = parseFlag(r, "match", regexp.Compile), parseFlag(r, "duration", parse.Duration)
 	if !c.Args().Present() {
-		r.addError(usageError(c, "name a program after --, as in `sweep profile -- ./app input.dat`"))
+		r.keepFirstError(usageError(c, "name a program after --, as in `sweep profile -- ./app input.dat`"))
 	} else if _, err := exec.LookPath(o.Command[0]); err != nil {
-		r.addError(fmt.Errorf("cannot run %s: %w; check its path, and write ./NAME for a program in this folder", o.Command[0], errors.Unwrap(err)))
+		r.keepFirstError(fmt.Errorf("cannot run %s: %w; check its path, and write ./NAME for a program in this folder", o.Command[0], errors.Unwrap(err)))
 	}
 	return o
 }
@@ -53,7 +53,7 @@ func runProfile(c *cli.Context) (err error) {
 		return err
 	}
 	defer o.Out.Unlock()
-	if err := o.Out.RefuseUnownedFiles(append(store.ProfileFileNames, store.CapturesFolder)); err != nil && !c.Bool("force") {
+	if err := o.Out.RefuseUnownedFiles(append(store.ProfileReportNames, store.CapturesFolder)); err != nil && !c.Bool("force") {
 		return fmt.Errorf("%w, or replace it with --force", err)
 	}
 	bar := cmdline.NewProgressBar()

@@ -170,7 +170,7 @@ func TestAProfileSeesEveryWayToLaunch(t *testing.T) {
 			m := withProgram(t)
 			o := m.profile("", words).exits(0)
 			assert.Equal(t, launches+" swept 64", m.cells("scale", "launches status best_block"))
-			assert.Equal(t, launches, fmt.Sprint(m.profiled("scale").Confirmed.Replaced))
+			assert.Equal(t, launches, fmt.Sprint(m.profiled("scale").Confirmed.ReplacedLaunches))
 			assert.Equal(t, 2, strings.Count(o.stdout, m.exec("./app", list(words)...).stdout))
 			assert.Equal(t, strings.Contains(words, "gpu1"), strings.Contains(o.stdout, "Stand-in GPU 1"))
 		})
@@ -271,7 +271,7 @@ func TestEveryRunGetsTheSameInput(t *testing.T) {
 			cmd.Stdin = open(m)
 			require.NoError(t, cmd.Start())
 			assert.Equal(t, 2, strings.Count(outcome{machine: m, cmd: cmd}.wait().exits(0).stdout, text+"sum "))
-			assert.EqualValues(t, 20_001, m.profiled("scale").Candidates[0].Checks.OutputLines, "the proof's runs have it too")
+			assert.EqualValues(t, 20_001, m.profiled("scale").Candidates[0].Checks.ComparedOutputLines, "the proof's runs have it too")
 		})
 	}
 }
@@ -315,7 +315,7 @@ func TestOnlyTheCapturedCodeIsReplaced(t *testing.T) {
 	o := m.profileScript("./app scale:30; " + standinDir + "/program other.ptx scale:10").exits(0)
 	o.stdoutHas("no line launches this kernel alone")
 	m.profileScript("./app scale:30; cp " + standinDir + "/program other; strip other; ./other other.ptx scale:10").exits(0)
-	assert.EqualValues(t, 30, m.profiled("scale").Confirmed.Replaced, "the other has the same name and size")
+	assert.EqualValues(t, 30, m.profiled("scale").Confirmed.ReplacedLaunches, "the other has the same name and size")
 }
 
 func TestASizeMustSuitTheArgumentsOfOtherLaunches(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 func TestABlockThatNeedsAHigherLimitOfSharedMemoryIsNoAdvice(t *testing.T) {
 	m := withProgram(t, "STANDIN_TIME=512:20")
 	m.profile("", "large reverse_in_shared:10").exits(0).stdoutHas("may need a higher limit from cudaFuncSetAttribute")
-	assert.LessOrEqual(t, m.profiled("reverse_in_shared").Best.SharedBytes, 48<<10)
+	assert.LessOrEqual(t, m.profiled("reverse_in_shared").Best.DynamicSharedBytes, 48<<10)
 }
 
 func TestALaunchDuringACaptureDoesNotCountAsChecked(t *testing.T) {
@@ -72,7 +72,7 @@ func TestTwoGPUsInTurns(t *testing.T) {
 	m := withProgram(t)
 	o := m.profileScript("[ $run = 3 ] && export STANDIN_LOG=calls; ./app both_gpus").exits(0)
 	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
-	assert.GreaterOrEqual(t, int64(strings.Count(string(m.read("calls")), "wait for GPU 1")), m.profiled("scale").Candidates[0].Checks.Launches, "each pause waits for both")
+	assert.GreaterOrEqual(t, int64(strings.Count(string(m.read("calls")), "wait for GPU 1")), m.profiled("scale").Candidates[0].Checks.CheckedLaunches, "each pause waits for both")
 }
 
 func TestLaunchesOfAThreadThatEndsAreCounted(t *testing.T) {

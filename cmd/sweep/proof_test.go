@@ -176,7 +176,7 @@ func TestARunWithSeveralEditsThatGoesWrong(t *testing.T) {
 		m := withProgram(t)
 		m.profileScript(first + "; " + wrongLater(second)).exits(0)
 		assert.Equal(t, "64", m.cells("scale", "best_block"))
-		assert.Equal(t, results.OtherResult, m.profiled("scale_in_strides").Candidates[0].Verdict)
+		assert.Equal(t, results.ChangesResult, m.profiled("scale_in_strides").Candidates[0].Verdict)
 	})
 }
 
@@ -218,7 +218,7 @@ func TestTheGainsOfSeveralKernelsAddUp(t *testing.T) {
 	p, err := results.LoadProfile(m.path("out"))
 	require.NoError(t, err)
 	assert.InDelta(t, 3, p.Kernels[0].ProgramGainPct()/p.Kernels[1].ProgramGainPct(), 0.3)
-	assert.InDelta(t, 100*(1-*p.Confirmation.KernelUS/p.Proof.BusyUS), p.GainPct(), 1)
+	assert.InDelta(t, 100*(1-*p.ConfirmationRun.KernelUS/p.Proof.BusyUS), p.GainPct(), 1)
 }
 
 func TestAProgramThatDoesNotRepeatItsLaunchesIsNotProved(t *testing.T) {
@@ -243,7 +243,7 @@ func TestAdviceNamesALineThatLaunchesNoOtherKernel(t *testing.T) {
 	t.Run("with all its blocks", func(t *testing.T) {
 		m := withProgram(t)
 		m.profile("", "narrower scale:5").exits(0).stdoutHas("with other blocks too; put the new one in the place of each")
-		assert.EqualValues(t, 5, m.profiled("scale").Confirmed.Replaced)
+		assert.EqualValues(t, 5, m.profiled("scale").Confirmed.ReplacedLaunches)
 	})
 	t.Run("none", func(t *testing.T) {
 		withProgram(t).profile("", "together scale:3 scale_for_256:3").exits(0).stdoutHas("no line launches this kernel alone").keeps("scale")

@@ -43,7 +43,7 @@ func runReport(c *cli.Context) error {
 	if flags.err != nil {
 		return flags.err
 	}
-	if dir := store.ProfileFolder(c.Args().First()); dir != "" {
+	if dir := store.ProfileFolderOf(c.Args().First()); dir != "" {
 		return reportProfile(c, dir, format, formats)
 	}
 	suite, err := results.LoadSuite(c.Args().Slice()...)
@@ -93,7 +93,7 @@ func printMeasuredDate(format string, measured time.Time) (err error) {
 }
 
 func checkNoShardMissing(suite *results.Suite) error {
-	names := lists.Map(suite.MissingShards(), func(shard int) string { return fmt.Sprintf("%d/%d", shard, suite.Shards) })
+	names := lists.Map(suite.MissingShards(), func(shard int) string { return fmt.Sprintf("%d/%d", shard, suite.ShardCount) })
 	if names == nil {
 		return nil
 	}

@@ -32,7 +32,7 @@ func (r *flagReader) shard() (shard, shards int) {
 	shard, shardErr := strconv.Atoi(strings.TrimSpace(first))
 	shards, shardsErr := strconv.Atoi(strings.TrimSpace(second))
 	if shardErr != nil || shardsErr != nil || shard < 1 || shard > shards || shards > limit.Shards {
-		r.addError(fmt.Errorf("--shard: %q is not I/N with I from 1 to N, and N at most %s; write one such as 1/4", r.c.String("shard"), count.Format(limit.Shards)))
+		r.keepFirstError(fmt.Errorf("--shard: %q is not I/N with I from 1 to N, and N at most %s; write one such as 1/4", r.c.String("shard"), count.WithCommas(limit.Shards)))
 	}
 	return shard, shards
 }
@@ -83,12 +83,12 @@ func runSuite(c *cli.Context) error {
 		return err
 	}
 	for _, j := range s.Jobs {
-		j.Plan.Favourites = against.bestConfigurations(j.Plan.Kernel)
+		j.Plan.Favourites = against.bestTunedConfigurations(j.Plan.Kernel)
 	}
-	return measureSuite(c, s, out.Path, against)
+	return measureAndReportSuite(c, s, out.Path, against)
 }
 
-func measureSuite(c *cli.Context, s *suite.Suite, dir string, against *baseline) error {
+func measureAndReportSuite(c *cli.Context, s *suite.Suite, dir string, against *baseline) error {
 	saveErr := s.Measure(c.Context)
 	document, err := s.WriteReports()
 	saveErr = cmp.Or(saveErr, err)
@@ -119,7 +119,7 @@ func sweepListLines(s *suite.Suite) []string {
 		if j.Sweep.ThresholdPct > 0 {
 			threshold = fmt.Sprintf("%g%%", j.Sweep.ThresholdPct)
 		}
-		lines = append(lines, fmt.Sprintf("%s\t%d/%d\t%d\t%s", j.Sweep.ID, j.Sweep.Shard, s.Index.Shards, len(j.Plan.Blocks), threshold))
+		lines = append(lines, fmt.Sprintf("%s\t%d/%d\t%d\t%s", j.Sweep.ID, j.Sweep.Shard, s.Index.ShardCount, len(j.Plan.Blocks), threshold))
 	}
 	return lines
 }
@@ -134,6 +134,6 @@ func (b *baseline) compareAfterRun(c *cli.Context, measured *results.Suite, dir 
 		w = os.Stderr
 	}
 	_, _ = fmt.Fprintln(w) // the next write reports a failure
-	b.options.OwnShards, b.pageDir = true, dir
+	b.options.OnlyHeldShards, b.linkingPageDir = true, dir
 	return b.compareAndReport(measured, filepath.Join(dir, store.ComparisonFolder), formats, w, "text")
 }

@@ -53,7 +53,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			m.write(name, save(string(m.read(name))))
 		}
 		assert.Equal(m.t, string(m.read("out", csvName)), m.do("report out --format csv").exits(0).stdout)
-		return fmt.Sprint(m.column("mean_us"), m.column("achieved_occupancy_pct"), m.suite("out").Sweeps[0].Digest.SHA256)
+		return fmt.Sprint(m.column("mean_us"), m.column("achieved_occupancy_pct"), m.suite("out").Sweeps[0].Digest.CodeSHA256)
 	}
 	want := run(clean, strings.Clone)
 	for name, save := range savedAs {

@@ -230,7 +230,7 @@ func TestADefaultInAHeaderIsTheValueInUse(t *testing.T) {
 	m := withTiled(t).write("tiled.cu", "#include \"tile.h\"\n"+strings.Replace(tiledSource, "#ifndef TILE\n#define TILE 1\n#endif\n", "", 1))
 	m.write("tile.h", "#ifndef TILE\n#define TILE 4\n#endif\n").tune("--blocks 64").exits(0)
 	assert.Equal(t, "TILE=4", m.record().Tuning.Untuned.String())
-	assert.Empty(t, m.record().Tuning.AssumedNames)
+	assert.Empty(t, m.record().Tuning.NamesWithAssumedValue)
 }
 
 func TestASweepThatLostItsWorkerRunsAgain(t *testing.T) {

@@ -116,11 +116,11 @@ func TestASpecAndASuiteOfFormat1MeanTheSame(t *testing.T) {
 
 	spec, err := spec.Load(m.path("spec.yaml"))
 	require.NoError(t, err)
-	w, err := spec.Kernel().NewWorkload(workload.Choices{Threads: 5000})
+	w, err := spec.Kernel().NewWorkload(workload.ProblemOptions{Threads: 5000})
 	require.NoError(t, err)
 	l, err := w.LaunchAt(dim.Of(256))
 	require.NoError(t, err)
 	assert.Equal(t, "[96 128 256 512] 20 5000 1024 [SCALE=2 UNUSED] [5120 5120 5120 5120 5120 4 5120 5120 1] 143360 46080 80",
-		fmt.Sprint(spec.Kernel().Description().Blocks, l.Grid, l.Threads, l.SharedBytes, l.Source.Defines, l.BufferLengths, l.TrafficBytes, l.FLOPs, w.Reference.Grid))
+		fmt.Sprint(spec.Kernel().Description().Blocks, l.Grid, l.ThreadsWithWork, l.SharedBytes, l.Source.Defines, l.BufferLengths, l.TrafficBytes, l.FLOPs, w.ReferenceLaunch.Grid))
 	m.withNVCC().do("--kernel spec.yaml").exits(3, "no GPU found") // so it compiles, and its arguments fit
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-func sourceRequest(c *cli.Context, kernel string) request.Request {
+func requestFromSourceFlags(c *cli.Context, kernel string) request.Request {
 	return request.Request{
 		Kernel: kernel, Source: c.String("source"), Entry: c.String("entry"), Include: c.StringSlice("include"), Defines: c.StringSlice("define"), Options: c.StringSlice("compiler-option"),
 	}
@@ -35,13 +35,13 @@ func newPlanner(c *cli.Context, progress func(stage string, share float64)) requ
 // sweepRequest checks all that it can before a compiler runs. The note may be empty.
 func (r *flagReader) sweepRequest() (asked request.Request, note string) {
 	c := r.c
-	asked = sourceRequest(c, c.String("kernel"))
+	asked = requestFromSourceFlags(c, c.String("kernel"))
 	asked.Plan = bench.Plan{
 		Exact: c.Bool("exact"), NoGuards: c.Bool("no-guards"), Device: c.String("device"), Set: map[string]string{},
 		Cache: results.Cache(strings.ToLower(c.String("cache"))), Vary: results.Axis(strings.ToLower(c.String("vary"))),
 		Timing: results.TimingMode(strings.ToLower(c.String("timing"))), Energy: c.Bool("energy"), Counters: c.Bool("counters"),
-		Repeats: int(r.count("repeats", 1, limit.Repeats)), BlocksPerSM: int(r.count("blocks-per-sm", 1, limit.BlocksPerSM)),
-		Threads: r.count("threads", 1, limit.Count), Seed: uint64(r.count("seed", 1, limit.Count)), RegisterCaps: r.countList("registers", math.MaxInt32),
+		Repeats: int(r.readCount("repeats", 1, limit.Repeats)), BlocksPerSM: int(r.readCount("blocks-per-sm", 1, limit.GridBlocksPerSM)),
+		Threads: r.readCount("threads", 1, limit.Count), Seed: uint64(r.readCount("seed", 1, limit.Count)), RegisterCaps: r.readCountList("registers", math.MaxInt32),
 	}
 	plan := &asked.Plan
 	plan.Timeout = parseFlag(r, "timeout", parse.Duration)
@@ -56,20 +56,20 @@ func (r *flagReader) sweepRequest() (asked request.Request, note string) {
 	for _, setting := range c.StringSlice("set") {
 		name, value, found := strings.Cut(setting, "=")
 		if !found {
-			r.addError(fmt.Errorf("--set: %q has no value; write NAME=VALUE", setting))
+			r.keepFirstError(fmt.Errorf("--set: %q has no value; write NAME=VALUE", setting))
 		}
 		plan.Set[strings.TrimSpace(name)] = value
 	}
 	for _, flag := range sourceFlags() {
 		if asked.IsBuiltin() && c.IsSet(flag.Names()[0]) {
-			r.addError(fmt.Errorf("--%s is for a kernel in a file, and %s is no file; leave it out", flag.Names()[0], asked.Kernel))
+			r.keepFirstError(fmt.Errorf("--%s is for a kernel in a file, and %s is no file; leave it out", flag.Names()[0], asked.Kernel))
 		}
 	}
 	if plan.Vary.Info().WorkFollowsGrid && plan.Threads != 0 {
-		r.addError(errors.New("--vary grid sets the thread count itself; choose its largest grid with --blocks-per-sm, not --threads"))
+		r.keepFirstError(errors.New("--vary grid sets the thread count itself; choose its largest grid with --blocks-per-sm, not --threads"))
 	}
 	if strings.EqualFold(plan.Device, allDevices) {
-		r.addError(errors.New("--device all is for `sweep run`, since one curve never spans two GPUs; choose one here"))
+		r.keepFirstError(errors.New("--device all is for `sweep run`, since one curve never spans two GPUs; choose one here"))
 	}
 	return asked, note
 }
@@ -129,7 +129,7 @@ func runSweep(c *cli.Context) error {
 	if saveErr != nil {
 		return saveErr // even after an interrupt, whose exit code promises saved points
 	}
-	printNote(fmt.Sprintf("Saved %s and %s in %s", strings.Join(store.RunFileNames(run), ", "), store.PageName, out.Path))
+	printNote(fmt.Sprintf("Saved %s and %s in %s", strings.Join(store.RunFilesToAnnounce(run), ", "), store.PageName, out.Path))
 	if err := errors.Join(sweepErr, printErr); err != nil {
 		return blameMachine(err)
 	}

@@ -18,7 +18,7 @@ func TestASampleIsGatedFlushedAndClocked(t *testing.T) {
 	assert.Equal(t, list("196"), m.column("mean_us"), "no host latency is in the time")
 	assert.GreaterOrEqual(t, strings.Count(strings.Join(m.driverLog(), "\n"), "launch flush_l2 2 256\n"+timed), 50)
 	assert.True(t, m.record().Timing.QueuedAhead)
-	assert.Equal(t, 2.0, *m.record().Summarize().FloorUS)
+	assert.Equal(t, 2.0, *m.record().Summarize().TimerFloorUS)
 }
 
 func TestAWarmCacheIsNotFlushed(t *testing.T) {
@@ -49,7 +49,7 @@ func TestSamplesFromASaggingClockAreRetaken(t *testing.T) {
 	m.sweep("--blocks 256,1024 --repeats 2000").exits(0)
 	run := m.record()
 	assert.Equal(t, 100.0, slices.Max(run.Points[0].Samples.TimeUS))
-	assert.Contains(t, run.Points[0].LowClockSamples.TimeUS, 133.333)
+	assert.Contains(t, run.Points[0].DiscardedLowClockSamples.TimeUS, 133.333)
 	assert.Equal(t, list("2000 2000"), m.column("samples"))
 	assert.Positive(t, run.Timing.RestedSeconds)
 	assert.Regexp(t, `, [1-9]\d* retaken for a low clock`, string(m.read("out", pageName)))

@@ -22,12 +22,12 @@ func (r *flagReader) readTuningFlags(plan *bench.Plan) {
 	for _, text := range r.c.StringSlice("tune") {
 		name, values, _ := strings.Cut(text, "=")
 		axis, err := tuning.ParseAxis(name, values)
-		r.addFlagError("tune", err)
+		r.keepFirstFlagError("tune", err)
 		plan.Tune = append(plan.Tune, axis)
 	}
 	plan.Budget = parseFlag(r, "budget", tuning.ParseBudget)
 	plan.CompileTimeout = parseFlag(r, "compile-timeout", parse.Duration)
-	r.addError(checkResumeFlag(r.c, "run"))
+	r.keepFirstError(checkResumeFlag(r.c, "run"))
 }
 
 func checkResumeFlag(c *cli.Context, what string) error {
@@ -53,13 +53,13 @@ func prepareTuning(c *cli.Context, plan *bench.Plan, out *store.Folder, against 
 		}
 		return store.SavePartial(out.Path, partial)
 	}
-	plan.Favourites = against.bestConfigurations(plan.Kernel)
+	plan.Favourites = against.bestTunedConfigurations(plan.Kernel)
 	return nil
 }
 
 // backUpEarlierRun saves the run that could not be resumed, since only --force may replace measurements.
 func backUpEarlierRun(earlier, run *results.Run, out string) error {
-	if !run.HasWarning(results.WarnStartedAgain) {
+	if !run.HasWarning(results.WarnNotResumed) {
 		return nil
 	}
 	dir := filepath.Join(out, "earlier-"+earlier.Started.Format("20060102-150405.000"))
@@ -73,8 +73,8 @@ func backUpEarlierRun(earlier, run *results.Run, out string) error {
 	return store.WriteFile(filepath.Join(dir, results.FileName), earlier.WriteJSON)
 }
 
-// bestConfigurations need not be found again by a search. The baseline may be nil, and so may the kernel of a sweep that could not be planned.
-func (b *baseline) bestConfigurations(kernel *kernels.Spec) []results.Configuration {
+// bestTunedConfigurations need not be found again by a search. The baseline may be nil, and so may the kernel of a sweep that could not be planned.
+func (b *baseline) bestTunedConfigurations(kernel *kernels.Spec) []results.Configuration {
 	if b == nil || b.suite == nil || kernel == nil {
 		return nil
 	}

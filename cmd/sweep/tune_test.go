@@ -95,7 +95,7 @@ func TestASpaceThatFitsIsMeasuredWhole(t *testing.T) {
 			assert.Equal(t, []string{"true", "1"}, []string{screened[i], samples[i]}, "one sample shows that it is slow")
 		}
 	}
-	assert.NotEmpty(t, run.Padded)
+	assert.NotEmpty(t, run.PaddedPoints)
 	assert.Equal(t, results.UntunedKernel, run.Kernel.CheckedAgainst)
 	assert.Contains(t, m.do("report out").exits(0).stdout, o.stdout)
 	assert.Contains(t, m.do("report out --format benchstat").exits(0).stdout, "block=64/COST=0/TILE=8 1 ")

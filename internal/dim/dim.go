@@ -41,10 +41,10 @@ func (d Dim) Rank() int {
 	return 1
 }
 
-func (d Dim) String() string { return d.Text(1) }
+func (d Dim) String() string { return d.TextWithMinRank(1) }
 
-// Text prints at least this many sides, as in 256x1.
-func (d Dim) Text(rank int) string {
+// TextWithMinRank prints at least this many sides, as in 256x1.
+func (d Dim) TextWithMinRank(rank int) string {
 	sides := d.Sides()
 	return strings.Join(lists.Map(sides[:max(rank, d.Rank())], strconv.Itoa), "x")
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxSide is far beyond any GPU, so that a size too large is skipped with its reason.
-	MaxSide = 1 << 16
+	// MaxInputSide is far beyond any GPU, so that a size too large is skipped with its reason.
+	MaxInputSide = 1 << 16
 	// MaxBlockThreads is the same on every GPU that CUDA 12 supports.
 	MaxBlockThreads = 1024
 )
@@ -28,7 +28,7 @@ func (r SideRange) next(v int) int { return v + cmp.Or(r.Step, v) }
 // since they would be most of them.
 func ExpandRanges(ranges ...SideRange) ([]Dim, error) {
 	sides := [3][]int{{1}, {1}, {1}}
-	most := MaxSide * MaxSide * MaxSide
+	most := MaxInputSide * MaxInputSide * MaxInputSide
 	if len(ranges) > 1 && slices.ContainsFunc(ranges, func(r SideRange) bool { return r.next(r.From) <= r.To }) {
 		most = MaxBlockThreads
 	}
@@ -61,7 +61,7 @@ func ExpandRanges(ranges ...SideRange) ([]Dim, error) {
 
 func checkSizeCount(shapes []Dim) error {
 	if len(shapes) > limit.BlockSizes {
-		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(shapes), "block size"), count.Format(limit.BlockSizes))
+		return fmt.Errorf("%s is more than the limit of %s; use a larger step", count.Of(len(shapes), "block size"), count.WithCommas(limit.BlockSizes))
 	}
 	return nil
 }
@@ -109,8 +109,8 @@ func parseSide(text string) (int, error) {
 	if errors.Is(err, parse.ErrNotCount) {
 		return 0, fmt.Errorf("%q is not a whole number; write sizes as in 32,64 and shapes as in 16x16,32x8", text)
 	}
-	if n < 1 || n > MaxSide {
-		return 0, fmt.Errorf("%s is outside 1 to %s", strings.TrimSpace(text), count.Format(MaxSide))
+	if n < 1 || n > MaxInputSide {
+		return 0, fmt.Errorf("%s is outside 1 to %s", strings.TrimSpace(text), count.WithCommas(MaxInputSide))
 	}
 	return int(n), nil
 }

@@ -66,8 +66,8 @@ func (s Scalar) Limits() (least, most float64) {
 	return 0, values - 1
 }
 
-// Check says why a value is not one of the type's.
-func (s Scalar) Check(v float64) error {
+// CheckFits says why a value is not one of the type's.
+func (s Scalar) CheckFits(v float64) error {
 	least, most := s.Limits()
 	switch {
 	case !s.IsFloat() && v != math.Trunc(v):
@@ -78,8 +78,8 @@ func (s Scalar) Check(v float64) error {
 	return nil
 }
 
-// Tolerance is what reordering a sum of some thousands of terms, or a last rounding, can cost.
-func (s Scalar) Tolerance() float64 {
+// DefaultTolerance is what reordering a sum of some thousands of terms, or a last rounding, can cost.
+func (s Scalar) DefaultTolerance() float64 {
 	return map[Scalar]float64{F16: 2e-3, BF16: 1.6e-2, F32: 1e-4, F64: 1e-10}[s]
 }
 
@@ -88,8 +88,8 @@ func (s Scalar) Epsilon() float64 {
 	return map[Scalar]float64{F16: 0x1p-10, BF16: 0x1p-7, F32: 0x1p-23, F64: 0x1p-52}[s]
 }
 
-// Append encodes a value that has passed Check.
-func (s Scalar) Append(data []byte, v float64) []byte {
+// AppendEncoded encodes a value that has passed Check.
+func (s Scalar) AppendEncoded(data []byte, v float64) []byte {
 	bits := uint64(int64(v))
 	switch single := math.Float32bits(float32(v)); s {
 	case F16:
@@ -126,20 +126,20 @@ func (s Scalar) Decode(data []byte) float64 {
 
 // Type is a scalar, or a vector of them such as f32x4.
 type Type struct {
-	Scalar Scalar
-	Lanes  int
+	Scalar     Scalar
+	Components int
 }
 
-const maxLanes = 64
+const maxComponents = 64
 
 // Parse reads a name such as i32 or bf16x2.
 func Parse(text string) (Type, error) {
 	name, lanes, isVector := strings.Cut(strings.ToLower(strings.TrimSpace(text)), "x")
 	t := Type{Scalar(slices.Index(scalarNames, name)), 1}
 	if isVector {
-		t.Lanes, _ = strconv.Atoi(lanes) // 0 on an error
+		t.Components, _ = strconv.Atoi(lanes) // 0 on an error
 	}
-	if t.Scalar > 0 && t.Lanes >= 1 && t.Lanes <= maxLanes {
+	if t.Scalar > 0 && t.Components >= 1 && t.Components <= maxComponents {
 		return t, nil
 	}
 	if known, ok := FromC(text); ok {
@@ -149,18 +149,18 @@ func Parse(text string) (Type, error) {
 }
 
 func (t Type) String() string {
-	if t.Lanes == 1 {
+	if t.Components == 1 {
 		return t.Scalar.String()
 	}
-	return fmt.Sprintf("%sx%d", t.Scalar, t.Lanes)
+	return fmt.Sprintf("%sx%d", t.Scalar, t.Components)
 }
 
 // Bytes returns the size.
-func (t Type) Bytes() int { return t.Lanes * t.Scalar.Bytes() }
+func (t Type) Bytes() int { return t.Components * t.Scalar.Bytes() }
 
 // Alignment is that of CUDA's vector types.
 func (t Type) Alignment() int {
-	if t.Lanes&(t.Lanes-1) != 0 {
+	if t.Components&(t.Components-1) != 0 {
 		return t.Scalar.Bytes()
 	}
 	return min(t.Bytes(), 16)

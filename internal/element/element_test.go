@@ -14,16 +14,16 @@ func TestEveryScalarKeepsItsLimits(t *testing.T) {
 		assert.Equal(t, Type{s, 1}, parsed)
 		least, most := s.Limits()
 		for _, v := range []float64{least, 1, most} {
-			require.NoError(t, s.Check(v))
-			assert.Equal(t, v, s.Decode(s.Append(nil, v)), s)
+			require.NoError(t, s.CheckFits(v))
+			assert.Equal(t, v, s.Decode(s.AppendEncoded(nil, v)), s)
 		}
-		assert.Error(t, s.Check(2*most+1), s)
+		assert.Error(t, s.CheckFits(2*most+1), s)
 	}
 }
 
 func TestBF16RoundsToEven(t *testing.T) {
 	for v, want := range map[float64]float64{257: 256, 259: 260, 257.1: 258} {
-		assert.Equal(t, want, BF16.Decode(BF16.Append(nil, v)))
+		assert.Equal(t, want, BF16.Decode(BF16.AppendEncoded(nil, v)))
 	}
 }
 

@@ -23,8 +23,8 @@ import (
 // Formula is a parsed one. The zero value is the number 0, with a NodeCount of 0.
 type Formula struct {
 	NodeCount int // how many numbers, names and operations were written
-	// NamesByCondition has those that each of its parts uses, where the parts are joined with `and`.
-	NamesByCondition [][]string
+	// NamesPerAndOperand has those that each of its parts uses, where the parts are joined with `and`.
+	NamesPerAndOperand [][]string
 
 	root Term
 }
@@ -36,7 +36,7 @@ func Parse(text string) (Formula, error) {
 			count.Of(limit.FormulaLength, "character"))
 	}
 	if n, err := parse.Count(text); err == nil && !strings.Contains(text, "*") { // such as 1<<26
-		return Formula{NodeCount: 1, NamesByCondition: [][]string{nil}, root: Term{Number: float64(n)}}, nil
+		return Formula{NodeCount: 1, NamesPerAndOperand: [][]string{nil}, root: Term{Number: float64(n)}}, nil
 	}
 	tree, err := parser.Parse(text)
 	switch {
@@ -49,14 +49,14 @@ func Parse(text string) (Formula, error) {
 	case err != nil:
 		return Formula{}, fmt.Errorf("%q is not a formula such as 48 * 1024 or block == 32", text)
 	}
-	f := Formula{root: termOf(tree.Node), NamesByCondition: namesIn(tree.Node)}
+	f := Formula{root: termOf(tree.Node), NamesPerAndOperand: namesPerAndOperand(tree.Node)}
 	ast.Find(tree.Node, func(ast.Node) bool { f.NodeCount++; return false })
 	return f, nil
 }
 
-func namesIn(tree ast.Node) [][]string {
+func namesPerAndOperand(tree ast.Node) [][]string {
 	if n, ok := tree.(*ast.BinaryNode); ok && operationNamed(n.Operator) == operationNamed("and") {
-		return append(namesIn(n.Left), namesIn(n.Right)...)
+		return append(namesPerAndOperand(n.Left), namesPerAndOperand(n.Right)...)
 	}
 	var names []string
 	ast.Find(tree, func(node ast.Node) bool {

@@ -53,7 +53,7 @@ var operations = []*operation{
 	unaryOperation("abs", math.Abs, absRange, "sweep_abs(%s)", "abs(%s)"),
 	unaryOperation("sqrt", math.Sqrt, rangeFromCorners, "sqrt(%s)", "sqrt(%s)"),
 	unaryOperation("log2", math.Log2, rangeFromCorners, "log2(%s)", "log2(%s)"),
-	unaryOperation("power_of_two", powerOfTwo, unboundedRange, "sweep_power_of_two(%s)", "%[1]s >= 1 and frexp(%[1]s)[0] == 0.5"),
+	unaryOperation("power_of_two", oneIfPowerOfTwo, unboundedRange, "sweep_power_of_two(%s)", "%[1]s >= 1 and frexp(%[1]s)[0] == 0.5"),
 	{name: "min", kind: variadicFunction, apply: minOf, resultRange: rangeFromCorners, cFormat: "sweep_min(%s, %s)", pythonFormat: "min(%s, %s)"},
 	{name: "max", kind: variadicFunction, apply: maxOf, resultRange: rangeFromCorners, cFormat: "sweep_max(%s, %s)", pythonFormat: "max(%s, %s)"},
 }
@@ -97,7 +97,7 @@ func logicalOr(a, b float64) float64  { return OneIf(a != 0 || b != 0) }
 func minOf(a, b float64) float64      { return min(a, b) }
 func maxOf(a, b float64) float64      { return max(a, b) }
 
-func powerOfTwo(v float64) float64 {
+func oneIfPowerOfTwo(v float64) float64 {
 	fraction, _ := math.Frexp(v)
 	return OneIf(v >= 1 && fraction == 0.5)
 }

@@ -39,13 +39,13 @@ func (rangeDomain) Operate(op *operation, r [3]interval) interval {
 	case op.kind == logical:
 		return op.resultRange(op, asCondition(r[0]), asCondition(r[1]))
 	case isSingleValue(r[0]) && isSingleValue(r[1]):
-		return finiteOrAnything(rangeFromCorners(op, r[0], r[1]))
+		return finiteOrUnbounded(rangeFromCorners(op, r[0], r[1]))
 	}
-	return finiteOrAnything(op.resultRange(op, r[0], r[1]))
+	return finiteOrUnbounded(op.resultRange(op, r[0], r[1]))
 }
 
-// finiteOrAnything knows nothing of what has no bound on one side, since that may be NaN too.
-func finiteOrAnything(r interval) interval {
+// finiteOrUnbounded knows nothing of what has no bound on one side, since that may be NaN too.
+func finiteOrUnbounded(r interval) interval {
 	if math.IsInf(r.Low, 0) || math.IsInf(r.High, 0) {
 		return tuning.UnboundedRange
 	}
@@ -64,8 +64,8 @@ func asCondition(r interval) interval {
 	return trueOrFalse
 }
 
-// factorOf is 0 unless all the numbers are whole.
-func factorOf(r interval) float64 {
+// commonFactorOf is 0 unless all the numbers are whole.
+func commonFactorOf(r interval) float64 {
 	if isSingleValue(r) && tuning.IsWhole(r.Low) {
 		return max(1, math.Abs(r.Low))
 	}
@@ -74,7 +74,7 @@ func factorOf(r interval) float64 {
 
 // holdsNoDivisorOf reports whether a range cannot hold a number, nor any divisor of it.
 func holdsNoDivisorOf(r, number interval) bool {
-	return isSingleValue(number) && factorOf(r) > 0 && tuning.IsWhole(number.Low) && math.Mod(number.Low, factorOf(r)) != 0
+	return isSingleValue(number) && commonFactorOf(r) > 0 && tuning.IsWhole(number.Low) && math.Mod(number.Low, commonFactorOf(r)) != 0
 }
 
 // rangeFromCorners bounds what only rises, or only falls, with each operand.
@@ -87,7 +87,7 @@ func unboundedRange(_ *operation, _, _ interval) interval { return tuning.Unboun
 func productRange(op *operation, a, b interval) interval {
 	r := rangeFromCorners(op, a, b)
 	if tuning.IsWhole(r.Low) && tuning.IsWhole(r.High) && !isSingleValue(r) {
-		r.CommonFactor = factorOf(a) * factorOf(b)
+		r.CommonFactor = commonFactorOf(a) * commonFactorOf(b)
 	}
 	return r
 }

@@ -16,20 +16,20 @@ func (t Term) ToC(name func(string) string) string {
 // ToPython takes the names from a dict called p, since a parameter may have a keyword's name, and the functions from math.
 func (t Term) ToPython() string {
 	name := func(name string) string { return "p['" + name + "']" }
-	return language{PlainNumber, name, func(t Term) string { return t.op.formatOr(t.op.pythonFormat) }}.termText(t)
+	return language{PlainNumber, name, func(t Term) string { return t.op.formatOrInfix(t.op.pythonFormat) }}.termText(t)
 }
 
-func (op *operation) formatOr(own string) string { return cmp.Or(own, "%s "+op.name+" %s") }
+func (op *operation) formatOrInfix(own string) string { return cmp.Or(own, "%s "+op.name+" %s") }
 
 func (t Term) cFormat() string {
 	last := t.operands[len(t.operands)-1]
 	switch {
 	case t.op.kind == comparison || t.op.kind == logical:
-		return t.op.formatOr(t.op.cFormat) + " ? 1.0 : 0.0"
+		return t.op.formatOrInfix(t.op.cFormat) + " ? 1.0 : 0.0"
 	case t.isOperation("^") && (last.IsNumber() && last.Number == math.Trunc(last.Number) || last.isOperation("ceil", "floor", "round")):
 		return "sweep_whole_power(%s, %s)"
 	}
-	return t.op.formatOr(t.op.cFormat)
+	return t.op.formatOrInfix(t.op.cFormat)
 }
 
 type language struct {

@@ -29,10 +29,10 @@ func (s *Substitution) Fail(err error) Term {
 	return Term{Number: 1}
 }
 
-// Apply also bounds the size, which can double with each derived name.
-func (s *Substitution) Apply(operation string, operands ...Term) Term {
+// ApplyOperation also bounds the size, which can double with each derived name.
+func (s *Substitution) ApplyOperation(operation string, operands ...Term) Term {
 	t := simplify(operationTerm(operation, operands...))
-	if t.nodeCount > limit.HeaderFormulaTerms {
+	if t.descendantCount > limit.HeaderFormulaTerms {
 		return s.Fail(fmt.Errorf("a formula has more than the limit of %s once its names are written out", count.Of(limit.HeaderFormulaTerms, "term")))
 	} else if math.IsNaN(t.Number) || math.IsInf(t.Number, 0) {
 		return s.Fail(errors.New("a formula has no finite value"))
@@ -53,7 +53,7 @@ func simplify(t Term) Term {
 		return last
 	}
 	for _, operand := range t.operands {
-		t.nodeCount += 1 + operand.nodeCount
+		t.descendantCount += 1 + operand.descendantCount
 	}
 	return t
 }
@@ -71,9 +71,9 @@ func (s termDomain) Invalid(*Term) (Term, error)          { return s.Fail(errNot
 func (s termDomain) Operate(op *operation, operands [3]Term) Term {
 	switch op.kind {
 	case unaryFunction:
-		return s.Apply(op.name, operands[0])
+		return s.ApplyOperation(op.name, operands[0])
 	case conditional:
-		return s.Apply(op.name, operands[:]...)
+		return s.ApplyOperation(op.name, operands[:]...)
 	}
-	return s.Apply(op.name, operands[:2]...)
+	return s.ApplyOperation(op.name, operands[:2]...)
 }

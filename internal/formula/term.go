@@ -5,11 +5,11 @@ type Term struct {
 	Number float64
 	Name   string
 
-	comparedWord *string // makes it the condition that Name stands for this word
-	op           *operation
-	operands     []Term
-	err          error // why it is no arithmetic
-	nodeCount    int   // the terms in it, beside itself; only a Substitution counts them
+	comparedWord    *string // makes it the condition that Name stands for this word
+	op              *operation
+	operands        []Term
+	err             error // why it is no arithmetic
+	descendantCount int   // the terms in it, beside itself; only a Substitution counts them
 }
 
 // IsNumber reports whether it depends on nothing.

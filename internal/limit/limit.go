@@ -50,10 +50,10 @@ const (
 
 // A sweep.
 const (
-	BlockSizes  = 4096
-	Repeats     = 1_000_000
-	Samples     = 4_000_000 // sizes times repeats
-	BlocksPerSM = 1024
+	BlockSizes      = 4096
+	Repeats         = 1_000_000
+	Samples         = 4_000_000 // sizes times repeats
+	GridBlocksPerSM = 1024
 )
 
 // CountedLaunchTime is the longest that the best launch may take for its work to be counted.
@@ -61,10 +61,10 @@ const CountedLaunchTime = 20 * time.Millisecond
 
 // A tuned sweep.
 const (
-	TunedNames        = 32
-	TunedValues       = 1024   // of one name
-	TunedCombinations = 1e18   // of the values and the blocks' sides, before any constraint
-	Configurations    = 30_000 // that are tried
+	TunedNames          = 32
+	ValuesPerTunedName  = 1024   // of one name
+	TunedCombinations   = 1e18   // of the values and the blocks' sides, before any constraint
+	TriedConfigurations = 30_000 // that are tried
 )
 
 // A suite.
@@ -76,10 +76,10 @@ const (
 
 // A profile, and each of its captures.
 const (
-	LabelLength        = 100
-	Captures           = 1000
-	ProblemSizes       = 64 // of one kernel
-	CaptureAllocations = 10_000
+	LabelLength           = 100
+	Captures              = 1000
+	ProblemSizesPerKernel = 64 // of one kernel
+	CaptureAllocations    = 10_000
 	// ComparedOutputBytes is how much of what a program prints is compared between its runs: half from the start, and half from the end.
 	ComparedOutputBytes = 8 << 20
 	ProofRuns           = 60 // of a program, to prove the advice of one profile

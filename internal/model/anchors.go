@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// maxDispatchShare is the most that an anchor's empty kernel may take of its expected time.
-	maxDispatchShare = 0.9
+	// dispatchDominatedShare is the most that an anchor's empty kernel may take of its expected time.
+	dispatchDominatedShare = 0.9
 	// NearlyFullLaneShare is the share of its lanes that a block must fill for the empty ones not to matter.
 	NearlyFullLaneShare = 0.9
-	// minOccupancyGap, in points, is how far apart the two upper anchors must be to give a slope each.
-	minOccupancyGap = 5
+	// minAnchorOccupancyGapPct, in points, is how far apart the two upper anchors must be to give a slope each.
+	minAnchorOccupancyGapPct = 5
 )
 
-// trendPoint is a size whose time the model is given.
-type trendPoint struct {
+// trendAnchor is a size whose time the model is given.
+type trendAnchor struct {
 	point *results.Point
 	slope float64 // of log(measured / expected) against log(block / base)
 }
@@ -29,7 +29,7 @@ type trendPoint struct {
 // It is 1 at the base, and a power of the block size that passes through up to three more anchors.
 type sizeTrend struct {
 	base                                         *results.Point
-	smallestBlock, largestBlock, lowestOccupancy *trendPoint // the last two are above the base
+	smallestBlock, largestBlock, lowestOccupancy *trendAnchor // the last two are above the base
 }
 
 // fitTrend chooses the anchors by geometry and by the experiments, never by their own times.
@@ -39,16 +39,16 @@ func fitTrend(m *waveModel, s shapeModel, points []*results.Point) sizeTrend {
 	// Of the shapes of one size, the one most like the base comes first.
 	for _, p := range slices.SortedStableFunc(slices.Values(points), byLikenessTo(m.base)) {
 		switch {
-		case !canBeAnchor(p, m.base) || m.emptyUS(p) > maxDispatchShare*expectedUS(p):
+		case !canBeAnchor(p, m.base) || m.dispatchUS(p) > dispatchDominatedShare*expectedUS(p):
 		case p.Block < m.base.Block:
 			below = append(below, p)
 		case p.Block > m.base.Block:
 			above = append(above, p)
 		}
 	}
-	fit := func(p *results.Point) *trendPoint {
+	fit := func(p *results.Point) *trendAnchor {
 		ratio := m.withoutDispatchUS(p) / expectedUS(p)
-		return &trendPoint{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
+		return &trendAnchor{p, math.Log(ratio) / math.Log(float64(p.Block)/float64(m.base.Block))}
 	}
 	byBlock := func(a, b *results.Point) int { return a.Block - b.Block }
 
@@ -64,7 +64,7 @@ func fitTrend(m *waveModel, s shapeModel, points []*results.Point) sizeTrend {
 	lowest := slices.MinFunc(above, func(a, b *results.Point) int {
 		return cmp.Or(cmp.Compare(a.Occupancy.Percent, b.Occupancy.Percent), byBlock(a, b))
 	})
-	if largest.Occupancy.Percent-lowest.Occupancy.Percent >= minOccupancyGap {
+	if largest.Occupancy.Percent-lowest.Occupancy.Percent >= minAnchorOccupancyGapPct {
 		t.lowestOccupancy = fit(lowest)
 	}
 	return t
@@ -75,23 +75,23 @@ func fitTrend(m *waveModel, s shapeModel, points []*results.Point) sizeTrend {
 func canBeAnchor(p, base *results.Point) bool {
 	const alike = 1.1
 	return (p.Shape == nil || dim.ShapeDistance(p.BlockDim(), base.BlockDim()) < alike) &&
-		p.Block > occupancy.WarpSize && LanesFilled(p.Block) >= NearlyFullLaneShare*LanesFilled(base.Block)
+		p.Block > occupancy.WarpSize && FilledLaneShare(p.Block) >= NearlyFullLaneShare*FilledLaneShare(base.Block)
 }
 
-// LanesFilled is the share of its warps' lanes that a block uses.
-func LanesFilled(block int) float64 {
+// FilledLaneShare is the share of its warps' lanes that a block uses.
+func FilledLaneShare(block int) float64 {
 	return float64(block) / float64(occupancy.WarpsIn(block)*occupancy.WarpSize)
 }
 
 // Anchors returns the points whose times the model was given. The first is the size that was padded.
 func (m *Model) Anchors() []*results.Point {
 	points := []*results.Point{m.trend.base}
-	for _, a := range []*trendPoint{m.trend.smallestBlock, m.trend.lowestOccupancy, m.trend.largestBlock} {
+	for _, a := range []*trendAnchor{m.trend.smallestBlock, m.trend.lowestOccupancy, m.trend.largestBlock} {
 		if a != nil {
 			points = append(points, a.point)
 		}
 	}
-	return append(points, m.shapes.points...)
+	return append(points, m.shapes.anchors...)
 }
 
 // factorAt is level beyond the outermost anchors.
@@ -112,7 +112,7 @@ func (t sizeTrend) factorAt(p *results.Point) float64 {
 }
 
 // factorThrough follows the power of the block size from the base through one anchor.
-func (t sizeTrend) factorThrough(a *trendPoint, block int) float64 {
+func (t sizeTrend) factorThrough(a *trendAnchor, block int) float64 {
 	return math.Pow(float64(block)/float64(t.base.Block), a.slope)
 }
 

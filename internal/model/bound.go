@@ -13,10 +13,10 @@ const (
 	boundBusyPct = 60
 	// NearCeilingPct is where little is left to gain.
 	NearCeilingPct = 80
-	// undercountedPct is how low the counts may put a unit that is saturated, since they estimate the machine's instructions from the PTX.
-	undercountedPct = 40
-	// overcountedPct is beyond any such error. The copy then did other work than the kernel, as a loop that polls would.
-	overcountedPct = 150
+	// minSaturatedBusyPct is how low the counts may put a unit that is saturated, since they estimate the machine's instructions from the PTX.
+	minSaturatedBusyPct = 40
+	// maxPlausibleBusyPct is beyond any such error. The copy then did other work than the kernel, as a loop that polls would.
+	maxPlausibleBusyPct = 150
 )
 
 // Bound is what limits a launch.
@@ -27,13 +27,13 @@ type Bound struct {
 	BusyPct     float64
 	// SubUnit tells the parts of a unit apart: L1 or L2 of the caches, and the pipe of the arithmetic. It may be empty.
 	SubUnit SubUnit
-	// FromCounters means that Pct is of the peak that Nsight Compute gives.
+	// FromCounters means that BusyPct is of the peak that Nsight Compute gives.
 	FromCounters bool
 	// AllWorkSeen means that all the work was seen. Otherwise any unit could be busier than BusiestUnit.
 	AllWorkSeen bool
 }
 
-// SubUnit is one of a unit's.
+// SubUnit is a part of a unit.
 type SubUnit string
 
 // The parts.
@@ -60,14 +60,14 @@ func BoundOf(run *results.Run, p *results.Point) (b Bound) {
 	switch {
 	case b.BusyPct >= NearCeilingPct:
 		b.Unit = b.BusiestUnit
-	case MeanUS(p.EmptyKernel) > maxDispatchShare*p.MeanUS(), floorUS > us:
+	case MeanUS(p.EmptyKernel) > dispatchDominatedShare*p.MeanUS(), floorUS > us:
 		b.Unit = results.UnitDispatch
 	case !b.AllWorkSeen:
 	case b.BusyPct >= boundBusyPct:
 		b.Unit = b.BusiestUnit
 	case !hasWarpsToSpare(run, p):
 		b.Unit = results.UnitLatency
-	case b.BusyPct >= undercountedPct:
+	case b.BusyPct >= minSaturatedBusyPct:
 		b.Unit = b.BusiestUnit
 	}
 	return b
@@ -106,7 +106,7 @@ func busiestUnitByCounts(run *results.Run, p *results.Point, us float64) Bound {
 	if c.SharedWavefronts > c.L1Wavefronts {
 		l1 = Bound{BusiestUnit: results.UnitSharedMemory}
 	}
-	l1.BusyPct = busy.wavefronts * uneven
+	l1.BusyPct = busy.l1AndShared * uneven
 	arithmetic := func(part SubUnit, us float64) Bound {
 		return Bound{BusiestUnit: results.UnitArithmetic, SubUnit: part, BusyPct: us * uneven}
 	}
@@ -115,7 +115,7 @@ func busiestUnitByCounts(run *results.Run, p *results.Point, us float64) Bound {
 		{BusiestUnit: results.UnitAtomics, BusyPct: busy.atomics},
 		arithmetic(InstructionIssue, busy.issue), arithmetic(Integer, busy.integer), arithmetic(SpecialFunction, busy.special), arithmetic(FP64, busy.fp64),
 	}, func(a, b Bound) int { return cmp.Compare(a.BusyPct, b.BusyPct) })
-	if b.BusyPct *= 100 / us; b.BusyPct > overcountedPct {
+	if b.BusyPct *= 100 / us; b.BusyPct > maxPlausibleBusyPct {
 		return Bound{}
 	}
 	b.BusyPct = min(100, b.BusyPct)

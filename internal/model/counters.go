@@ -8,8 +8,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// NegligiblePct is a loss too small to explain: about what two cards of one model differ by.
-const NegligiblePct = 3
+// NegligibleLossPct is a loss too small to explain: about what two cards of one model differ by.
+const NegligibleLossPct = 3
 
 // PointsForCounters returns the points whose hardware counters would tell most: the best, the two worst explained,
 // and for each main cause the size that loses most to it.
@@ -25,15 +25,15 @@ func PointsForCounters(run *results.Run) []*results.Point {
 	m, parts := New(run), map[*results.Point]map[Cause]float64{}
 	var slower []*results.Point
 	for _, row := range summary.Rows {
-		if row.Measured != nil && !row.Tied && row.Measured.VersusBestPct > NegligiblePct {
-			slower, parts[row.Point] = append(slower, row.Point), m.CompareWithBest(row.Point, best).Factors.Split(row.Measured.VersusBestPct)
+		if row.Measured != nil && !row.Tied && row.Measured.SlowerThanBestPct > NegligibleLossPct {
+			slower, parts[row.Point] = append(slower, row.Point), m.CompareWithBest(row.Point, best).Factors.SplitLossPct(row.Measured.SlowerThanBestPct)
 		}
 	}
 	points := []*results.Point{best}
 	for _, cause := range Causes() {
 		group, most := lists.Filter(slower, func(p *results.Point) bool { return MainCause(parts[p]) == cause }), 1
 		if cause == Unexplained {
-			group, most = lists.Filter(slower, func(p *results.Point) bool { return parts[p][cause] > NegligiblePct }), 2
+			group, most = lists.Filter(slower, func(p *results.Point) bool { return parts[p][cause] > NegligibleLossPct }), 2
 		}
 		slices.SortStableFunc(group, func(a, b *results.Point) int { return cmp.Compare(parts[b][cause], parts[a][cause]) })
 		for _, p := range lists.First(group, most) {

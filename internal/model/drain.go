@@ -22,11 +22,11 @@ const (
 func (c Comparison) SignOfDrain() DrainSign {
 	m, p, best := c.model.waves, c.Point, c.Best
 	const fewer = 0.01
-	busy, measured := BusyShare(p)
-	bestBusy, alsoMeasured := BusyShare(best)
+	busy, measured := BusyWarpShare(p)
+	bestBusy, alsoMeasured := BusyWarpShare(best)
 	inOneWave := !measured || !alsoMeasured
 	switch {
-	case (m.lifeSpreadPct > 0 || inOneWave) && AchievedPct(p)/m.residentWarps(p) < (1-fewer)*AchievedPct(best)/m.residentWarps(best):
+	case (m.lifeSpreadPct > 0 || inOneWave) && AchievedOccupancyPct(p)/m.residentWarps(p) < (1-fewer)*AchievedOccupancyPct(best)/m.residentWarps(best):
 		return LowerAchievedOccupancy
 	case !inOneWave && busy < bestBusy-fewer:
 		return FewerBusyWarps
@@ -49,7 +49,7 @@ func (c Comparison) EqualOccupancyPair() (large, small *results.Point) {
 		i := slices.IndexFunc(levels, func(small *results.Point) bool {
 			return small.Block < min(large.Block, p.Block) && large.Block > best.Block &&
 				m.residentWarps(large) >= m.residentWarps(small) && !differNotably(m.residentWarps(large), m.residentWarps(small)) &&
-				!differNotably(m.demandAt(large).latencyUS, m.demandAt(small).latencyUS) && large.MeanUS() > notableRatio*small.MeanUS()
+				!differNotably(m.demandAt(large).totalWarpLifeUS, m.demandAt(small).totalWarpLifeUS) && large.MeanUS() > samplingErrorRatio*small.MeanUS()
 		})
 		if i >= 0 {
 			return large, levels[i]
@@ -65,8 +65,8 @@ func (c Comparison) maxDrainLogFactor() float64 {
 	if m.workCounted || len(paddedSeries(m.run)) > 1 || p.Activity == nil || best.Activity == nil || c.SignOfDrain() != FewerBusyWarps {
 		return math.Inf(1)
 	}
-	busy, _ := BusyShare(p)
-	bestBusy, _ := BusyShare(best)
+	busy, _ := BusyWarpShare(p)
+	bestBusy, _ := BusyWarpShare(best)
 	return 2 * math.Log(bestBusy/busy) // the idle slots, and as much again for warps that start together
 }
 
@@ -77,8 +77,8 @@ func (c Comparison) hasDrainEvidence() bool {
 	}
 	// The best's slots may stand idle for want of blocks instead.
 	const fuller = 0.05
-	busy, _ := BusyShare(p)
-	bestBusy, measured := BusyShare(best)
+	busy, _ := BusyWarpShare(p)
+	bestBusy, measured := BusyWarpShare(best)
 	contradicted := measured && busy > bestBusy+fuller && MeanUS(best.EmptyKernel) < nearDispatchShare*best.MeanUS()
 	return !contradicted && c.SignOfDrain() != NoDrainSign
 }

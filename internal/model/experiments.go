@@ -8,9 +8,9 @@ import (
 
 // Where the occupancy or the registers vary, the points are the experiment, and no time is predicted.
 
-// PaddingFactors returns the factors of one point against another, in a series that pads plain.
+// PaddingLogFactors returns the factors of one point against another, in a series that pads plain.
 // Against the control, every difference is the occupancy's. The control's own is that of the smaller L1.
-func PaddingFactors(p, against, plain, control *results.Point) LogFactors {
+func PaddingLogFactors(p, against, plain, control *results.Point) LogFactors {
 	factors := func(p *results.Point) (occupancy, l1 float64) {
 		if !p.Padded() {
 			return 0, 0
@@ -29,21 +29,21 @@ func SplitRegisterCapLoss(run *results.Run, p, against *results.Point) LogFactor
 	for _, other := range TimedPoints(run.Points) {
 		lowest = min(lowest, other.Occupancy.BlocksPerSM)
 	}
-	gain, known := occupancyFactor(run, p, lowest)
-	otherGain, otherKnown := occupancyFactor(run, against, lowest)
+	gain, known := occupancyLogFactor(run, p, lowest)
+	otherGain, otherKnown := occupancyLogFactor(run, against, lowest)
 	if !known || !otherKnown {
 		return nil
 	}
 	return LogFactors{Occupancy: gain - otherGain, RegisterCap: math.Log(p.MeanUS()/against.MeanUS()) - (gain - otherGain)}
 }
 
-// occupancyFactor is the logarithm of a point's time against that of its own code with fewer resident blocks.
-func occupancyFactor(run *results.Run, p *results.Point, blocksPerSM int) (logFactor float64, known bool) {
+// occupancyLogFactor is the logarithm of a point's time against that of its own code with fewer resident blocks.
+func occupancyLogFactor(run *results.Run, p *results.Point, blocksPerSM int) (logFactor float64, known bool) {
 	if p.Occupancy.BlocksPerSM == blocksPerSM {
 		return 0, true
 	}
 	us := map[int]float64{}
-	for _, padded := range TimedPoints(run.Padded) {
+	for _, padded := range TimedPoints(run.PaddedPoints) {
 		if padded.RegisterCap == p.RegisterCap {
 			us[padded.Occupancy.BlocksPerSM] = padded.MeanUS()
 		}

@@ -11,17 +11,17 @@ import (
 )
 
 // Where the fit starts, and where it stays if the padding does not tell. The other factors start at 1.
-const expectedDemandFactor, expectedKneeExponent = 1.1, 4
+const priorDemandFactor, priorKneeExponent = 1.1, 4
 
 // These weigh a factor of e away from what is expected against as large an error at one level.
 const latencyPriorWeight, demandPriorWeight, burstPriorWeight, kneePriorWeight = 0.01, 0.08, 0.04, 0.04
 
-// endSizeWeight is below 1, since the model fits worst at the smallest size and the largest.
-const endSizeWeight = 0.6
+// extremeBlockSizeWeight is below 1, since the model fits worst at the smallest size and the largest.
+const extremeBlockSizeWeight = 0.6
 
 // paddedSeries splits the timed padded points by the size that they repeat. The base's come first, and each starts with its highest level.
 func paddedSeries(run *results.Run) [][]*results.Point {
-	return lists.GroupBy(TimedPoints(run.Padded), geometryOf)
+	return lists.GroupBy(TimedPoints(run.PaddedPoints), geometryOf)
 }
 
 func geometryOf(p *results.Point) results.Configuration {
@@ -31,32 +31,32 @@ func geometryOf(p *results.Point) results.Configuration {
 // fitSample is a launch whose time the fit is given.
 type fitSample struct {
 	predictionInputs
-	load        BusiestSMLoad
-	us, emptyUS float64
-	weight      float64
+	load           BusiestSMLoad
+	us, dispatchUS float64
+	weight         float64
 }
 
 // logError is the logarithm of a level's expected time against its own.
 func (l fitSample) logError(f fitFactors) float64 {
 	l.fitFactors = f
-	return math.Log(smoothMax(dispatchExponent, l.wavesUS(l.load), l.emptyUS) / l.us)
+	return math.Log(smoothMax(dispatchKneeExponent, l.wavesUS(l.load), l.dispatchUS) / l.us)
 }
 
 func (m *waveModel) fitSampleOf(p *results.Point, emptyUS, weight float64) fitSample {
-	return fitSample{m.launchOf(p), m.busiestSM(p), m.kernelUS(p), emptyUS, weight}
+	return fitSample{m.predictionInputsOf(p), m.busiestSMLoad(p), m.kernelUS(p), emptyUS, weight}
 }
 
 // fitSamples returns the base's, from its control down, and those of the smallest size and the largest with half their blocks resident.
 func (m *waveModel) fitSamples(series [][]*results.Point) (base, ends []fitSample) {
 	for _, p := range series[0] {
 		if len(base) == 0 || m.residentWarps(p) < base[len(base)-1].load.WarpsPerFullWave {
-			base = append(base, m.fitSampleOf(p, m.emptyUS(m.base), 1))
+			base = append(base, m.fitSampleOf(p, m.dispatchUS(m.base), 1))
 		}
 	}
 	for _, end := range series[1:] {
 		// The control is left alone, since it has nearly the size's own time. Uneven warps give each level a tail of its own.
 		if p := end[len(end)-1]; len(end) > 1 && p.Block != m.base.Block && m.lifeSpreadPct == 0 {
-			ends = append(ends, m.fitSampleOf(p, 0, endSizeWeight))
+			ends = append(ends, m.fitSampleOf(p, 0, extremeBlockSizeWeight))
 		}
 	}
 	return base, ends
@@ -66,11 +66,11 @@ func (m *waveModel) fitSamples(series [][]*results.Point) (base, ends []fitSampl
 func (m *waveModel) fitPadding(series [][]*results.Point) {
 	base, ends := m.fitSamples(series)
 	from := func(x []float64) fitFactors {
-		demand, burst := expectedDemandFactor*math.Exp(x[1]), expectedDemandFactor*math.Exp(x[2])
+		demand, burst := priorDemandFactor*math.Exp(x[1]), priorDemandFactor*math.Exp(x[2])
 		if !m.workCounted { // the burst is a share of the same guess
 			burst *= math.Exp(x[1])
 		}
-		return fitFactors{math.Exp(x[0]), demand, burst, min(max(expectedKneeExponent*math.Exp(x[3]), 1), 20)}
+		return fitFactors{math.Exp(x[0]), demand, burst, min(max(priorKneeExponent*math.Exp(x[3]), 1), 20)}
 	}
 	pull := demandPriorWeight
 	if !m.workCounted { // the demand is a guess
@@ -84,15 +84,15 @@ func (m *waveModel) fitPadding(series [][]*results.Point) {
 		return errors
 	}))
 	// The base against its control shows what padding itself costs. The base's own time thus sets the scale, and shapes no cause.
-	unpadded := base[0].logError(m.fit) - m.fitSampleOf(m.base, m.emptyUS(m.base), 1).logError(m.fit)
+	unpadded := base[0].logError(m.fit) - m.fitSampleOf(m.base, m.dispatchUS(m.base), 1).logError(m.fit)
 	for _, l := range base {
-		m.paddedUS = m.paddedUS.withVertex(l.load.WarpsPerFullWave, l.us)
-		m.residualByWarps = m.residualByWarps.withVertex(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fit)))
+		m.paddedUSByWarps = m.paddedUSByWarps.withVertex(l.load.WarpsPerFullWave, l.us)
+		m.residualFactorByWarps = m.residualFactorByWarps.withVertex(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fit)))
 	}
 	// Where the grid has few blocks, only the smallest size gets down to a few warps.
 	for _, l := range ends {
-		if l.load.WarpsPerFullWave < m.residualByWarps[0].x {
-			m.residualByWarps = m.residualByWarps.withVertex(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fit)))
+		if l.load.WarpsPerFullWave < m.residualFactorByWarps[0].x {
+			m.residualFactorByWarps = m.residualFactorByWarps.withVertex(l.load.WarpsPerFullWave, math.Exp(unpadded-l.logError(m.fit)))
 		}
 	}
 }

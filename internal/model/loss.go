@@ -40,9 +40,9 @@ func Causes() []Cause {
 // LogFactors are the logarithms of the factors by which causes lengthen a time.
 type LogFactors map[Cause]float64
 
-// Split turns factors against the best into parts of a loss. Factors multiply and parts must add,
+// SplitLossPct turns factors against the best into parts of a loss. Factors multiply and parts must add,
 // so each gets its logarithm's share of their product's excess, whatever their order. The rest is unexplained.
-func (f LogFactors) Split(lossPct float64) map[Cause]float64 {
+func (f LogFactors) SplitLossPct(lossPct float64) map[Cause]float64 {
 	total := lists.Sum(Causes(), func(cause Cause) float64 { return f[cause] })
 	perLog := 100.0
 	if total != 0 {
@@ -68,8 +68,8 @@ func MainCause(parts map[Cause]float64) Cause {
 }
 
 const (
-	// maxPredictionError is the error of a prediction beyond which the model does not hold at that size.
-	maxPredictionError = 0.2
+	// maxRelativePredictionError is the error of a prediction beyond which the model does not hold at that size.
+	maxRelativePredictionError = 0.2
 	// Parts cancel if those below zero come to cancelMinLog, and to cancelMinShare of those above. Both are in logarithms.
 	cancelMinLog, cancelMinShare = 0.1, 0.6
 )
@@ -88,7 +88,7 @@ type Comparison struct {
 // CompareWithBest predicts a point's time, and its factors against the best point. It keeps only those that the record supports.
 func (m *Model) CompareWithBest(point, best *results.Point) Comparison {
 	p := m.predict(point, point)
-	c := Comparison{Point: point, Best: best, ModelUS: p.us, PredictionFarOff: math.Abs(p.us/point.MeanUS()-1) > maxPredictionError, model: m}
+	c := Comparison{Point: point, Best: best, ModelUS: p.us, PredictionFarOff: math.Abs(p.us/point.MeanUS()-1) > maxRelativePredictionError, model: m}
 	if c.PredictionFarOff || point == best {
 		return c
 	}
@@ -139,7 +139,7 @@ func (c Comparison) logFactors(p prediction) LogFactors {
 // The counts may put the same down to a cache, since that is how warps mostly hinder each other.
 func (c Comparison) attributeContention(factors LogFactors) {
 	m, point, best := c.model.waves, c.Point, c.Best
-	cost := math.Log(m.paddedUS.at(m.residentWarps(point)) / m.paddedUS.at(m.residentWarps(best)))
+	cost := math.Log(m.paddedUSByWarps.at(m.residentWarps(point)) / m.paddedUSByWarps.at(m.residentWarps(best)))
 	if m.residentWarps(point) <= m.residentWarps(best) || cost <= 0 {
 		return
 	}

@@ -55,16 +55,16 @@ const dispatchBoundShare = 0.97
 // predict returns a point's time, and by what factor each cause lengthens it. The trend is in the time, and in no factor.
 // explained is the point whose loss is being split: p itself, or the one that p is the best for.
 func (m *Model) predict(p, explained *results.Point) prediction {
-	all := m.waves.timesByCause(p)
-	unshaped, floorUS := all[len(all)-1].us, m.waves.floorUS
-	shaped, empty := m.shapes.shapedUS(p, unshaped), m.waves.emptyUS(p)
+	all := m.waves.cumulativeTimesByCause(p)
+	unshaped, floorUS := all[len(all)-1].us, m.waves.timerFloorUS
+	shaped, empty := m.shapes.shapedUS(p, unshaped), m.waves.dispatchUS(p)
 	all = append(all, timeAfterCause{m.shapes.cause(p), m.shapes.corroboratedUS(p, explained, unshaped, shaped)},
-		timeAfterCause{Unexplained, shaped}, timeAfterCause{Dispatch, smoothMax(dispatchExponent, shaped, empty)})
+		timeAfterCause{Unexplained, shaped}, timeAfterCause{Dispatch, smoothMax(dispatchKneeExponent, shaped, empty)})
 	logFactors := LogFactors{LaunchCost: math.Log((floorUS + all[0].us) / all[0].us)}
 	for i, s := range all[1:] {
 		logFactors[s.cause] += math.Log((floorUS + s.us) / (floorUS + all[i].us))
 	}
 	delete(logFactors, Unexplained)
 	trended := shaped * m.trend.factorAt(p)
-	return prediction{floorUS + smoothMax(dispatchExponent, trended, empty), logFactors, empty >= dispatchBoundShare*trended}
+	return prediction{floorUS + smoothMax(dispatchKneeExponent, trended, empty), logFactors, empty >= dispatchBoundShare*trended}
 }

@@ -15,36 +15,36 @@ type timeAfterCause struct {
 	us    float64
 }
 
-// timesByCause goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
-func (m *waveModel) timesByCause(p *results.Point) (all []timeAfterCause) {
-	own, l := m.launchOf(p), m.launchOf(m.base)
-	load, residual := m.busiestSM(p), m.residualByWarps.at(m.residentWarps(m.base))
-	add := func(cause Cause) { all = append(all, timeAfterCause{cause, l.steadyUS() * residual}) }
-	grow := func(factor float64) { l.demand, l.warps = l.scaledBy(factor), l.warps*factor }
+// cumulativeTimesByCause goes from the base's launch, spread evenly, to a point's, one cause at a time. The first has no cause.
+func (m *waveModel) cumulativeTimesByCause(p *results.Point) (all []timeAfterCause) {
+	own, l := m.predictionInputsOf(p), m.predictionInputsOf(m.base)
+	load, residual := m.busiestSMLoad(p), m.residualFactorByWarps.at(m.residentWarps(m.base))
+	add := func(cause Cause) { all = append(all, timeAfterCause{cause, l.evenlySpreadUS() * residual}) }
+	grow := func(factor float64) { l.demand, l.gridWarps = l.scaledBy(factor), l.gridWarps*factor }
 
 	grow(m.workScale(p))
 	add("")
 
 	shared := l
-	grow(LanesFilled(m.base.Block) / LanesFilled(p.Block))
+	grow(FilledLaneShare(m.base.Block) / FilledLaneShare(p.Block))
 	l.l2US, l.dramUS = shared.l2US, shared.dramUS // the same bytes, in more requests
 	add(PartialWarps)
 
 	// Warps with nothing to do hold their slots until their block ends.
-	working := WorkingShare(p) / WorkingShare(m.base)
-	l.busyShare = min(max(l.busyShare*math.Pow(working, idleSlotExponent), min(l.busyShare, own.busyShare)), max(l.busyShare, own.busyShare))
+	working := WarpsWithWorkShare(p) / WarpsWithWorkShare(m.base)
+	l.busyWarpShare = min(max(l.busyWarpShare*math.Pow(working, idleSlotExponent), min(l.busyWarpShare, own.busyWarpShare)), max(l.busyWarpShare, own.busyWarpShare))
 	if m.workCounted {
-		l.latencyUS += warpOverheadCycles / smMHz(m.run) * l.warps * (1/working - 1)
-		l.warps /= working
+		l.totalWarpLifeUS += warpOverheadCycles / smMHz(m.run) * l.gridWarps * (1/working - 1)
+		l.gridWarps /= working
 	}
 	add(IdleThreads)
 
-	l.warps = own.warps
+	l.gridWarps = own.gridWarps
 	if m.workCounted {
 		executed := withMemoryLikeBase(p.Counts, m.base.Counts)
-		l.demand = demandOf(m.run, executed, l.warps)
+		l.demand = demandOf(m.run, executed, l.gridWarps)
 		add(ExtraWork)
-		l.demand = demandOf(m.run, withDRAMOf(p.Counts, executed), l.warps)
+		l.demand = demandOf(m.run, withDRAMOf(p.Counts, executed), l.gridWarps)
 		add(MemoryAccess)
 		l.demand = own.demand
 		add(m.causeOfDRAM(p))
@@ -58,7 +58,7 @@ func (m *waveModel) timesByCause(p *results.Point) (all []timeAfterCause) {
 	l = own
 	l.residentWarps = resident
 	add(Drain)
-	l, residual = own, m.residualByWarps.at(load.WarpsPerFullWave)
+	l, residual = own, m.residualFactorByWarps.at(load.WarpsPerFullWave)
 	add(Occupancy)
 	return append(all, timeAfterCause{Imbalance, own.wavesUS(load) * residual})
 }
@@ -75,6 +75,6 @@ func (m *waveModel) causeOfDRAM(p *results.Point) Cause {
 
 // unshapedUS is the time that the counts, the padding and the geometry give.
 func (m *waveModel) unshapedUS(p *results.Point) float64 {
-	all := m.timesByCause(p)
+	all := m.cumulativeTimesByCause(p)
 	return all[len(all)-1].us
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// notableRatio is beyond the error of sampling blocks and lines.
-const notableRatio = 1.02
+// samplingErrorRatio is beyond the error of sampling blocks and lines.
+const samplingErrorRatio = 1.02
 
 // nearDispatchShare is the share of a time from which the empty kernel has a part in it.
 const nearDispatchShare = 0.7
@@ -30,8 +30,8 @@ const (
 	Instructions Quantity = iota
 	RoundTrips
 	SharedAccesses
-	Requests
-	Atomics
+	GlobalRequests
+	AtomicSectors
 	CacheLines
 	Wavefronts
 	L2Requests
@@ -41,8 +41,8 @@ const (
 
 func (q Quantity) fromCounts(c *results.Counts) float64 {
 	return float64([]int64{
-		c.Instructions, c.RoundTrips, c.SharedWavefronts - c.SharedConflicts, c.Requests, c.AtomicSectors,
-		c.Lines, c.L1Wavefronts + c.SharedWavefronts, c.L2Requests, c.L2Sectors(), c.DRAMSectors(),
+		c.Instructions, c.MemoryRoundTrips, c.SharedWavefronts - c.BankConflictWavefronts, c.GlobalRequests, c.AtomicSectors,
+		c.GlobalCacheLines, c.L1Wavefronts + c.SharedWavefronts, c.L2Requests, c.L2Sectors(), c.DRAMSectors(),
 	}[q])
 }
 
@@ -52,7 +52,7 @@ func (q Quantity) fromCounters(c *results.Counters) float64 {
 }
 
 var quantitiesByCause = map[Cause][]Quantity{
-	ExtraWork:    {Instructions, RoundTrips, SharedAccesses, Requests, Atomics},
+	ExtraWork:    {Instructions, RoundTrips, SharedAccesses, GlobalRequests, AtomicSectors},
 	MemoryAccess: {CacheLines, Wavefronts, L2Requests, L2Sectors},
 	L2Cache:      {DRAMSectors},
 }
@@ -68,7 +68,7 @@ func CountsAboveBest(cause Cause, p, best *results.Point) (more []Evidence) {
 		if p.Counters != nil && best.Counters != nil && q.fromCounters(p.Counters) > 0 {
 			e = Evidence{q, q.fromCounters(p.Counters), q.fromCounters(best.Counters), false}
 		}
-		if e.Ratio() > notableRatio {
+		if e.Ratio() > samplingErrorRatio {
 			more = append(more, e)
 		}
 	}
@@ -113,9 +113,9 @@ func (c Comparison) hasEvidenceFor(cause Cause) bool {
 	case Dispatch:
 		return MeanUS(p.EmptyKernel) > nearDispatchShare*p.MeanUS()
 	case PartialWarps:
-		return LanesFilled(p.Block) < LanesFilled(best.Block)
+		return FilledLaneShare(p.Block) < FilledLaneShare(best.Block)
 	case IdleThreads:
-		return WorkingShare(p)*notableRatio < WorkingShare(best)
+		return WarpsWithWorkShare(p)*samplingErrorRatio < WarpsWithWorkShare(best)
 	case ExtraWork, L2Cache:
 		return CountsAboveBest(cause, p, best) != nil
 	case MemoryAccess:
@@ -129,8 +129,8 @@ func (c Comparison) hasEvidenceFor(cause Cause) bool {
 	case Contention:
 		return m.residentWarps(p) > m.residentWarps(best) && paddingAgrees
 	case Imbalance:
-		l := m.busiestSM(p)
-		return (l.FullWaves+1)*max(l.WarpsPerFullWave, l.lastWaveWarps)*float64(m.run.Device.SMs) > warpsOf(p)
+		l := m.busiestSMLoad(p)
+		return (l.FullWaves+1)*max(l.WarpsPerFullWave, l.lastWaveWarps)*float64(m.run.Device.SMs) > gridWarps(p)
 	case Drain:
 		return c.hasDrainEvidence()
 	}

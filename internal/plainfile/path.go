@@ -18,8 +18,8 @@ func ResolvePath(dir, name string) string {
 // Stem returns a file's name without its folder and its extension.
 func Stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-// RebaseIfRelative returns a relative path as it is seen from a folder. An absolute one stays as it is.
-func RebaseIfRelative(folder, path string) string {
+// RelativeToUnlessAbs returns a relative path as it is seen from a folder. An absolute one stays as it is.
+func RelativeToUnlessAbs(folder, path string) string {
 	from, fromErr := filepath.Abs(folder)
 	to, toErr := filepath.Abs(path)
 	relative, err := filepath.Rel(from, to)

@@ -54,11 +54,11 @@ func Read(path string, most int64) ([]byte, error) {
 	if _, err := Stat(path); err != nil {
 		return nil, err
 	}
-	return ReadStream(path, most)
+	return ReadFileOrPipe(path, most)
 }
 
-// ReadStream also takes a pipe.
-func ReadStream(path string, most int64) ([]byte, error) {
+// ReadFileOrPipe also takes a pipe.
+func ReadFileOrPipe(path string, most int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, missingError{path}

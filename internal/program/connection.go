@@ -9,8 +9,8 @@ import (
 
 // connection carries requests to the library in a paused process, and its answers back.
 type connection struct {
-	socket *net.UnixConn
-	window []byte // for the data of both
+	socket       *net.UnixConn
+	sharedBuffer []byte // for the data of both
 }
 
 // ErrProgramEnded means that the program has ended during a pause.
@@ -61,11 +61,11 @@ func (c *connection) ask(r request) (answer, error) {
 	return c.receive()
 }
 
-// askWith puts a request's data into the window first.
-func (c *connection) askWith(r request, data []byte) (answer, error) {
-	if len(data) > len(c.window) {
+// askWithData puts a request's data into the window first.
+func (c *connection) askWithData(r request, data []byte) (answer, error) {
+	if len(data) > len(c.sharedBuffer) {
 		return answer{}, DriverError(invalidValue)
 	}
-	copy(c.window, data)
+	copy(c.sharedBuffer, data)
 	return c.ask(r)
 }

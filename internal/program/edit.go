@@ -13,15 +13,15 @@ import (
 
 // Edit is the launches that one piece of advice would change: all of a kernel's with one block, and whatever else its lines launch.
 type Edit struct {
-	Name    string // the kernel's
-	Kernel  KernelID
-	Block   dim.Dim
-	Callers []*Caller
-	Rule    workload.GeometryRule
+	KernelName    string // the kernel's
+	Kernel        KernelID
+	OriginalBlock dim.Dim
+	Callers       []*Caller
+	Rule          workload.GeometryRule
 
-	// Capture is one of the launches, and Run its replay.
-	Capture *capture.Capture
-	Run     *results.Run
+	// Capture is one of the launches, and ReplayRun its replay.
+	Capture   *capture.Capture
+	ReplayRun *results.Run
 	// Candidates are the blocks to try, the most promising first. A proof gives them their verdicts.
 	Candidates []*results.Candidate
 }
@@ -30,13 +30,13 @@ type Edit struct {
 type ProofRequest struct {
 	Edits []*Edit
 	// These are the unchanged runs so far.
-	Ranking, Saving Outcome
-	// StartRun is told what each run is for, and Warn what belongs in the profile's warnings.
-	StartRun, Warn func(string)
+	RankingRun, SavingRun Outcome
+	// AnnounceRun is told what each run is for, and Warn what belongs in the profile's warnings.
+	AnnounceRun, Warn func(string)
 }
 
-// Launches is how many the ranking run had.
-func (e *Edit) Launches() int64 {
+// LaunchCount is how many the ranking run had.
+func (e *Edit) LaunchCount() int64 {
 	return lists.Sum(e.Callers, func(c *Caller) int64 { return c.Launches })
 }
 
@@ -45,8 +45,8 @@ func (e *Edit) TallyIn(l Launches) (sum Tally) {
 	for _, g := range l.Groups {
 		for _, c := range g.Callers {
 			isListed := func(own *Caller) bool { return c.key != 0 && own.key == c.key }
-			if g.Kernel == e.Kernel && (g.Typical.Block == e.Block || slices.ContainsFunc(e.Callers, isListed)) {
-				sum.Launches, sum.Replaced, sum.UncheckedKinds = sum.Launches+c.Launches, sum.Replaced+c.Replaced, sum.UncheckedKinds+c.UncheckedKinds
+			if g.Kernel == e.Kernel && (g.Typical.Block == e.OriginalBlock || slices.ContainsFunc(e.Callers, isListed)) {
+				sum.Launches, sum.Replaced, sum.MissedPauses = sum.Launches+c.Launches, sum.Replaced+c.Replaced, sum.MissedPauses+c.MissedPauses
 			}
 		}
 	}
@@ -56,10 +56,10 @@ func (e *Edit) TallyIn(l Launches) (sum Tally) {
 // Replacement is an edit with its new block.
 type Replacement struct {
 	*Edit
-	With dim.Dim
+	NewBlock dim.Dim
 }
 
-func changeOf(block dim.Dim, rule workload.GeometryRule) blockChange {
+func newBlockChange(block dim.Dim, rule workload.GeometryRule) blockChange {
 	c := blockChange{Block: toDim3(block), LeastShared: workload.MinShrunkSharedBytes}
 	c.GridRule = map[workload.GridRule]uint32{workload.TotalThreadsFixed: totalFixed, workload.GridFixed: gridFixed}[rule.Grid]
 	if rule.SharedGrowsWithBlock {
@@ -71,8 +71,8 @@ func changeOf(block dim.Dim, rule workload.GeometryRule) blockChange {
 // orders has one for each call stack.
 func (r Replacement) orders(checkBudget time.Duration) (orders []launchOrder) {
 	o := launchOrder{
-		Key: uint64(r.Kernel), Block: toDim3(r.Block), Change: changeOf(r.With, r.Rule),
-		BudgetUS: float64(checkBudget.Microseconds()), Launches: uint64(r.Launches()),
+		Key: uint64(r.Kernel), Block: toDim3(r.OriginalBlock), Change: newBlockChange(r.NewBlock, r.Rule),
+		BudgetUS: float64(checkBudget.Microseconds()), Launches: uint64(r.LaunchCount()),
 	}
 	for _, c := range r.Callers {
 		o.Stack = c.key

@@ -75,8 +75,8 @@ func (f *processTree) signal(s syscall.Signal) {
 	}
 }
 
-// programOf names the file that a process runs. Its own name for itself could hold its arguments.
-func programOf(pid int) string {
+// executableName names the file that a process runs. Its own name for itself could hold its arguments.
+func executableName(pid int) string {
 	path, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
 	if err != nil {
 		return "a process"
@@ -86,7 +86,7 @@ func programOf(pid int) string {
 
 const driverFile = "/libcuda.so"
 
-func hasDriver(pid int) bool { return bytes.Contains(procFile(pid, "maps"), []byte(driverFile)) }
+func hasDriverLoaded(pid int) bool { return bytes.Contains(procFile(pid, "maps"), []byte(driverFile)) }
 
 // hasDriverWithoutPreload reports whether a process has the driver, and not the library.
 func hasDriverWithoutPreload(pid int, library string) bool {

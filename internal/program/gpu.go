@@ -21,11 +21,11 @@ type Function uint64
 
 // LoadPTX compiles PTX, and finds some kernels in it.
 func (g *gpu) LoadPTX(ptx string, names ...string) (Module, map[string]Function, error) {
-	module, err := g.askWith(request{Verb: loadModule}, []byte(ptx+"\x00"))
+	module, err := g.askWithData(request{Verb: loadModule}, []byte(ptx+"\x00"))
 	functions := map[string]Function{}
 	for i := 0; i < len(names) && err == nil; i++ {
 		var found answer
-		found, err = g.askWith(request{Verb: findFunction, At: module.At}, []byte(names[i]+"\x00"))
+		found, err = g.askWithData(request{Verb: findFunction, At: module.At}, []byte(names[i]+"\x00"))
 		functions[names[i]] = Function(found.At)
 	}
 	return Module(module.At), functions, err
@@ -33,7 +33,7 @@ func (g *gpu) LoadPTX(ptx string, names ...string) (Module, map[string]Function,
 
 // VariableIn returns an empty span for one that the driver has dropped.
 func (g *gpu) VariableIn(module Module, symbol string) (capture.Span, error) {
-	a, err := g.askWith(request{Verb: findVariable, At: uint64(module)}, []byte(symbol+"\x00"))
+	a, err := g.askWithData(request{Verb: findVariable, At: uint64(module)}, []byte(symbol+"\x00"))
 	if errors.Is(err, ErrProgramEnded) {
 		return capture.Span{}, err
 	}
@@ -42,7 +42,7 @@ func (g *gpu) VariableIn(module Module, symbol string) (capture.Span, error) {
 
 // Write copies to the GPU.
 func (g *gpu) Write(at uint64, data []byte) error {
-	_, err := g.askWith(request{Verb: writeMemory, At: at, Bytes: uint64(len(data))}, data)
+	_, err := g.askWithData(request{Verb: writeMemory, At: at, Bytes: uint64(len(data))}, data)
 	return err
 }
 
@@ -66,7 +66,7 @@ func (g *gpu) copyAndWait(copies []Copy, seconds uint64) error {
 		return nil
 	}
 	data := encode(copies)
-	_, err := g.askWith(request{Verb: copyMemory, At: seconds, Bytes: uint64(len(data))}, data)
+	_, err := g.askWithData(request{Verb: copyMemory, At: seconds, Bytes: uint64(len(data))}, data)
 	return err
 }
 
@@ -76,7 +76,7 @@ func (g *gpu) LaunchHelper(f Function, grid, block int, arguments [][]byte) erro
 	for _, argument := range arguments {
 		data = append(append(data, argument...), make([]byte, 8-len(argument))...)
 	}
-	_, err := g.askWith(request{Verb: launchHelper, At: uint64(f), Bytes: uint64(len(data))}, data)
+	_, err := g.askWithData(request{Verb: launchHelper, At: uint64(f), Bytes: uint64(len(data))}, data)
 	return err
 }
 
@@ -85,8 +85,8 @@ func (g *gpu) Variable(symbol string) (capture.Span, error) {
 	return g.VariableIn(0, symbol)
 }
 
-// foreignMemory is indexed by an answer's kind.
-var foreignMemory = [...]string{
+// unsupportedMemoryKinds is indexed by an answer's kind.
+var unsupportedMemoryKinds = [...]string{
 	hostMemory: "pinned host memory", managedMemory: "managed memory",
 	peerMemory: "another GPU's memory", ipcMemory: "memory that another process can open",
 }
@@ -94,7 +94,7 @@ var foreignMemory = [...]string{
 // Allocation finds the one that holds an address.
 func (g *gpu) Allocation(address uint64) (capture.Allocation, error) {
 	a, err := g.ask(request{Verb: findAllocation, At: address})
-	return capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, UnsupportedKind: foreignMemory[a.Kind]}, err
+	return capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, UnsupportedMemoryKind: unsupportedMemoryKinds[a.Kind]}, err
 }
 
 // Read has the program fill one half of the window while visit has the other.
@@ -111,7 +111,7 @@ func (g *gpu) Read(span capture.Span, visit func(piece []byte) error) error {
 				return err
 			}
 		}
-		err = visit(g.window[r.WindowAt:][:r.Bytes])
+		err = visit(g.sharedBuffer[r.WindowAt:][:r.Bytes])
 		if more {
 			_, receiveErr := g.receive() // even after an error, or the next request would get this answer
 			err = cmp.Or(err, receiveErr)

@@ -13,8 +13,8 @@ import (
 // deviceAllocation is memory that sweep has allocated in the program.
 type deviceAllocation struct{ at, bytes uint64 }
 
-// mostKeptBytes is what stays allocated from one pause to the next. The program may need the rest.
-const mostKeptBytes = 256 << 20
+// maxKeptScratchBytes is what stays allocated from one pause to the next. The program may need the rest.
+const maxKeptScratchBytes = 256 << 20
 
 // ErrNoRoom means that the GPU cannot hold the copies of a launch's memory.
 var ErrNoRoom = errors.New("the GPU has no room for copies of its memory")
@@ -40,8 +40,8 @@ func (p *Paused) freeScratch() {
 	p.scratch = deviceAllocation{}
 }
 
-func (p *Paused) releaseScratch() {
-	if _, hasSpare := p.server.keptScratch[p.Context()]; hasSpare || p.scratch.bytes > mostKeptBytes || p.server.run.Purpose != checkingRun {
+func (p *Paused) keepOrFreeScratch() {
+	if _, hasSpare := p.server.keptScratch[p.Context()]; hasSpare || p.scratch.bytes > maxKeptScratchBytes || p.server.run.Purpose != checkingRun {
 		p.freeScratch()
 	} else if p.scratch.at != 0 {
 		p.server.keptScratch[p.Context()] = p.scratch
@@ -50,22 +50,22 @@ func (p *Paused) releaseScratch() {
 
 // MemorySnapshot is memory on which launches can be tried, since it can be put back.
 type MemorySnapshot struct {
-	// Before has the address of each span's copy, and Spare that of the memory that was asked for beside them.
-	Before []uint64
-	Spare  uint64
+	// CopyAddresses has the address of each span's copy, and SpareAddress that of the memory that was asked for beside them.
+	CopyAddresses []uint64
+	SpareAddress  uint64
 
 	paused      *Paused
 	undo        []Copy
 	temporaries []uint64
 }
 
-// Aligned rounds a size up, so that what follows is aligned as an allocation is.
-func Aligned(bytes uint64) uint64 { return (bytes + 255) &^ 255 }
+// AlignedBytes rounds a size up, so that what follows is aligned as an allocation is.
+func AlignedBytes(bytes uint64) uint64 { return (bytes + 255) &^ 255 }
 
 // SnapshotMemory makes the spans hold what the launch finds in them, and copies that. A graph runs to its end first, with its branches side by side,
 // and makes the copies as it gets to the kernel. Call it once in a pause, and then PutBack.
 func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*MemorySnapshot, error) {
-	each := lists.Sum(spans, func(s capture.Span) uint64 { return Aligned(s.End - s.Start) })
+	each := lists.Sum(spans, func(s capture.Span) uint64 { return AlignedBytes(s.End - s.Start) })
 	all := each
 	if p.InGraph() {
 		all += each
@@ -73,12 +73,12 @@ func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*Memor
 	if err := p.reserveScratch(all + max(spareBytes, 1)); err != nil {
 		return nil, err
 	}
-	h, at := &MemorySnapshot{Spare: p.scratch.at + all, paused: p}, p.scratch.at
+	h, at := &MemorySnapshot{SpareAddress: p.scratch.at + all, paused: p}, p.scratch.at
 	var save, swap []Copy
 	for _, span := range spans {
 		bytes, last := span.End-span.Start, at+all-each
 		save, swap = append(save, Copy{at, span.Start, bytes}), append(swap, Copy{last, span.Start, bytes})
-		h.Before, h.undo, at = append(h.Before, at), append(h.undo, Copy{span.Start, last, bytes}), at+Aligned(bytes)
+		h.CopyAddresses, h.undo, at = append(h.CopyAddresses, at), append(h.undo, Copy{span.Start, last, bytes}), at+AlignedBytes(bytes)
 	}
 	if !p.InGraph() {
 		return h, p.Copy(save)
@@ -95,7 +95,7 @@ func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*Memor
 
 func (p *Paused) runGraph(copies []Copy) error {
 	data := encode(copies)
-	if _, err := p.askWith(request{Verb: runGraph, At: p.timeoutSeconds, Bytes: uint64(len(data))}, data); err != nil {
+	if _, err := p.askWithData(request{Verb: runGraph, At: p.timeoutSeconds, Bytes: uint64(len(data))}, data); err != nil {
 		return err
 	}
 	p.server.endTurn()

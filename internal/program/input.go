@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// input gives every run the same stdin. A file is read again, a pipe is kept as the program reads it, and a terminal is left as it is.
+// replayableStdin gives every run the same stdin. A file is read again, a pipe is kept as the program reads it, and a terminal is left as it is.
 // What no run has read stays in the pipe, for whoever reads it after sweep.
-type input struct {
+type replayableStdin struct {
 	fileOffset int64 // -1 unless it is a file
 
 	savedCopy  *os.File // nil unless it is a pipe or a socket
@@ -22,8 +22,8 @@ type input struct {
 	saveErr    error // why some of it could not be kept
 }
 
-func newInput(dir string) (*input, error) {
-	in := &input{fileOffset: -1}
+func newReplayableStdin(dir string) (*replayableStdin, error) {
+	in := &replayableStdin{fileOffset: -1}
 	info, err := os.Stdin.Stat()
 	switch {
 	case err != nil:
@@ -37,10 +37,10 @@ func newInput(dir string) (*input, error) {
 }
 
 // isTerminalOrDevice reports whether stdin is a terminal or another device, which cannot be read again.
-func (in *input) isTerminalOrDevice() bool { return in.fileOffset < 0 && in.savedCopy == nil }
+func (in *replayableStdin) isTerminalOrDevice() bool { return in.fileOffset < 0 && in.savedCopy == nil }
 
 // fromStart returns the stdin of one run, and what to call after it.
-func (in *input) fromStart() (stdin *os.File, release func(), err error) {
+func (in *replayableStdin) fromStart() (stdin *os.File, release func(), err error) {
 	if in.saveErr != nil {
 		return nil, nil, fmt.Errorf("the program cannot be run again, since its input could not be kept (%w); set TMPDIR to a folder with room, "+
 			"or give it a file with <", in.saveErr)
@@ -51,7 +51,7 @@ func (in *input) fromStart() (stdin *os.File, release func(), err error) {
 	if in.savedCopy == nil {
 		return os.Stdin, func() {}, err
 	}
-	f := &stdinCopy{input: in}
+	f := &stdinFeeder{replayableStdin: in}
 	if f.readEnd, f.writeEnd, err = os.Pipe(); err != nil {
 		return nil, nil, err
 	}
@@ -73,14 +73,14 @@ func (in *input) fromStart() (stdin *os.File, release func(), err error) {
 	}, nil
 }
 
-// stdinCopy hands one run a copy of what waits in stdin, and takes out of stdin only as much as the run then reads.
-type stdinCopy struct {
-	*input
+// stdinFeeder hands one run a copy of what waits in stdin, and takes out of stdin only as much as the run then reads.
+type stdinFeeder struct {
+	*replayableStdin
 	readEnd, writeEnd *os.File // of the pipe that the run gets
 	runEnded          *os.File // is closed at its other end when the run is over
 }
 
-func (f *stdinCopy) run() {
+func (f *stdinFeeder) run() {
 	if _, err := io.Copy(f.writeEnd, io.NewSectionReader(f.savedCopy, 0, f.savedBytes)); err != nil {
 		return // a program need not read it all
 	}
@@ -101,7 +101,7 @@ func (f *stdinCopy) run() {
 }
 
 // waitUntilRead returns how many bytes the run has left unread at its end.
-func (f *stdinCopy) waitUntilRead() (left int) {
+func (f *stdinFeeder) waitUntilRead() (left int) {
 	for pause, isOver := 20*time.Microsecond, false; ; pause = min(2*pause, 5*time.Millisecond) {
 		if left, _ = unix.IoctlGetInt(int(f.readEnd.Fd()), unix.TIOCINQ); left == 0 || isOver {
 			return left
@@ -113,7 +113,7 @@ func (f *stdinCopy) waitUntilRead() (left int) {
 }
 
 // waitForStdin is false if the run ends first.
-func (f *stdinCopy) waitForStdin() bool {
+func (f *stdinFeeder) waitForStdin() bool {
 	for {
 		files := []unix.PollFd{{Fd: int32(f.runEnded.Fd()), Events: unix.POLLIN}, {Fd: 0, Events: unix.POLLIN}}
 		if _, err := unix.Poll(files, -1); !errors.Is(err, unix.EINTR) {
@@ -122,7 +122,7 @@ func (f *stdinCopy) waitForStdin() bool {
 	}
 }
 
-func (f *stdinCopy) peek(buffer []byte) (int, error) {
+func (f *stdinFeeder) peek(buffer []byte) (int, error) {
 	if f.isSocket {
 		n, _, err := unix.Recvfrom(0, buffer, unix.MSG_PEEK|unix.MSG_DONTWAIT)
 		return n, err
@@ -139,7 +139,7 @@ func (f *stdinCopy) peek(buffer []byte) (int, error) {
 }
 
 // consumeAndSave takes these bytes out of stdin. With no room for them, this run still gets the rest.
-func (f *stdinCopy) consumeAndSave(read []byte) {
+func (f *stdinFeeder) consumeAndSave(read []byte) {
 	_, err := io.ReadFull(os.Stdin, read)
 	if err == nil && f.saveErr == nil {
 		_, err = f.savedCopy.WriteAt(read, f.savedBytes)

@@ -74,14 +74,14 @@ var knownLibraries = []struct {
 	{"JAX", regexp.MustCompile(`/(?:jaxlib|jax_plugins|jax_cuda\w*)/`)}, {"CuPy", regexp.MustCompile(`/cupy(?:_backends)?/.*\.so$`)},
 }
 
-// Owner names the library that a kernel belongs to, or that compiled it. It is empty for the program's own.
-func (o Origin) Owner(symbol string) string {
+// OwningLibrary names the library that a kernel belongs to, or that compiled it. It is empty for the program's own.
+func (o Origin) OwningLibrary(symbol string) string {
 	files := []string{o.codeFile}
 	if o.codeFile == "" { // code that is made or unpacked at run time belongs to whoever loaded or launched it
 		files = []string{o.loaderFile, launchingModule(o.stack)}
 	}
 	for _, file := range files {
-		if owner := ownerOf(file); owner != "" {
+		if owner := knownLibraryOf(file); owner != "" {
 			return owner
 		}
 	}
@@ -96,10 +96,10 @@ func launchingModule(stack []callsite.Address) string {
 
 // IsFromKnownLibrary reports whether a known library makes the launch, so that no line of the user's does.
 func (c *Caller) IsFromKnownLibrary() bool {
-	return ownerOf(launchingModule(c.Stack)) != ""
+	return knownLibraryOf(launchingModule(c.Stack)) != ""
 }
 
-func ownerOf(path string) string {
+func knownLibraryOf(path string) string {
 	for _, owner := range knownLibraries {
 		if owner.pattern.MatchString(path) {
 			return owner.name

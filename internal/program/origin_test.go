@@ -28,6 +28,6 @@ func TestAKernelsOwner(t *testing.T) {
 		{"Triton", "add", Origin{loaderFile: "/cache/cuda_utils.cpython-312.so", stack: stackOf(runtime, torch)}},
 		{"JAX", "fusion", Origin{loaderFile: runtime, stack: stackOf(runtime, site+"jax_plugins/xla_cuda13/xla_cuda_plugin.so")}},
 	} {
-		assert.Equal(t, c.want, c.origin.Owner(c.symbol), c.symbol)
+		assert.Equal(t, c.want, c.origin.OwningLibrary(c.symbol), c.symbol)
 	}
 }

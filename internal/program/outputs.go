@@ -62,13 +62,13 @@ func readBusy(folder string) (BusyIntervals, error) {
 	return all, err
 }
 
-// Launches is how many were timed.
-func (b BusyIntervals) Launches() uint64 {
+// LaunchCount is how many were timed.
+func (b BusyIntervals) LaunchCount() uint64 {
 	return lists.Sum(b, func(s busyInterval) uint64 { return s.Launches })
 }
 
-// US is how long the GPUs were busy with this many launches from the start. Time in which several streams of one GPU work counts once.
-func (b BusyIntervals) US(launches uint64) (us float64) {
+// BusyUSOfFirst is how long the GPUs were busy with this many launches from the start. Time in which several streams of one GPU work counts once.
+func (b BusyIntervals) BusyUSOfFirst(launches uint64) (us float64) {
 	ends := map[uint64]float64{} // by GPU
 	for _, s := range b {
 		if s.Launches > launches {
@@ -84,14 +84,14 @@ func (b BusyIntervals) US(launches uint64) (us float64) {
 }
 
 // keptOutput keeps the start and the end of what a program prints.
-type keptOutput struct{ start, end []byte }
+type keptOutput struct{ head, tail []byte }
 
 func (k *keptOutput) Write(data []byte) (int, error) {
 	const half = limit.ComparedOutputBytes / 2
-	n := min(len(data), half-len(k.start))
-	k.start, k.end = append(k.start, data[:n]...), append(k.end, data[n:]...)
-	k.end = k.end[max(0, len(k.end)-half):]
+	n := min(len(data), half-len(k.head))
+	k.head, k.tail = append(k.head, data[:n]...), append(k.tail, data[n:]...)
+	k.tail = k.tail[max(0, len(k.tail)-half):]
 	return len(data), nil
 }
 
-func (k *keptOutput) String() string { return string(k.start) + string(k.end) }
+func (k *keptOutput) String() string { return string(k.head) + string(k.tail) }

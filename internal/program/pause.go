@@ -17,10 +17,10 @@ import (
 type Paused struct {
 	gpu
 
-	Geometry     workload.Geometry
-	Attributes   workload.LaunchAttributes
-	UUID         string // of the GPU
-	MadeTextures bool   // at any time so far
+	Geometry           workload.Geometry
+	Attributes         workload.LaunchAttributes
+	UUID               string // of the GPU
+	HasCreatedTextures bool   // at any time so far
 
 	server      *pauseServer
 	scratch     deviceAllocation
@@ -44,7 +44,7 @@ func (p *Paused) readLaunchDescription() error {
 		return err
 	}
 	d := &p.description
-	_, err = binary.Decode(p.window, binary.NativeEndian, d)
+	_, err = binary.Decode(p.sharedBuffer, binary.NativeEndian, d)
 	p.Geometry = workload.Geometry{Grid: d.Grid.dim(), Block: d.Block.dim(), SharedBytes: int(d.Shared)}
 	p.Attributes = workload.LaunchAttributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes), HeapBytes: int64(d.HeapBytes)}
 	p.Attributes.JITOptions = d.JIT.byOption()
@@ -52,7 +52,7 @@ func (p *Paused) readLaunchDescription() error {
 		p.Attributes.Cluster = d.Cluster.dim()
 	}
 	p.UUID = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", d.UUID[:4], d.UUID[4:6], d.UUID[6:8], d.UUID[8:10], d.UUID[10:])
-	p.MadeTextures = d.MadeTextures != 0
+	p.HasCreatedTextures = d.MadeTextures != 0
 	return err
 }
 
@@ -86,7 +86,7 @@ func (p *Paused) Code() (image []byte, err error) {
 	for at := uint64(0); at < size && err == nil; at += windowBytes {
 		var a answer
 		a, err = p.ask(request{Verb: readCode, At: at, Bytes: min(windowBytes, size-at)})
-		image = append(image, p.window[:a.Bytes]...)
+		image = append(image, p.sharedBuffer[:a.Bytes]...)
 	}
 	return image, err
 }
@@ -103,7 +103,7 @@ func (p *Paused) Arguments() (arguments [][]byte, err error) {
 		} else if err != nil { // there is no such parameter
 			return arguments, nil
 		}
-		arguments = append(arguments, slices.Clone(p.window[:a.Bytes]))
+		arguments = append(arguments, slices.Clone(p.sharedBuffer[:a.Bytes]))
 	}
 }
 
@@ -127,9 +127,9 @@ func (p *Paused) Context() Context { return Context{p.pid, p.description.Context
 // RefusedError is the driver's answer to a launch that it does not start. The program is none the worse for it.
 type RefusedError struct{ DriverError }
 
-// TryBlockSize makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
-func (p *Paused) TryBlockSize(f Function, block dim.Dim, rule workload.GeometryRule) error {
-	a, err := p.askWith(request{Verb: tryLaunch, At: uint64(f), Bytes: p.timeoutSeconds}, encode(changeOf(block, rule)))
+// LaunchWithBlock makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
+func (p *Paused) LaunchWithBlock(f Function, block dim.Dim, rule workload.GeometryRule) error {
+	a, err := p.askWithData(request{Verb: tryLaunch, At: uint64(f), Bytes: p.timeoutSeconds}, encode(newBlockChange(block, rule)))
 	if code, isDrivers := errors.AsType[DriverError](err); isDrivers && a.Kind == 1 && !code.IsFault() {
 		return RefusedError{code}
 	}

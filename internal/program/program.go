@@ -21,37 +21,37 @@ import (
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
-// folderVariable tells the supervisor where the run's files are.
-const folderVariable = "SWEEP_PROFILE_FOLDER"
+// folderEnvVar tells the supervisor where the run's files are.
+const folderEnvVar = "SWEEP_PROFILE_FOLDER"
 
 // Program can be run several times, each with the same input.
 type Program struct {
-	command  []string
-	duration time.Duration // after which a run is stopped; 0 for never
-	note     func(string)
+	command   []string
+	stopAfter time.Duration // after which a run is stopped; 0 for never
+	note      func(string)
 
 	scratch            *scratch.Folder
-	library            string
-	input              *input
+	preloadLibrary     string
+	input              *replayableStdin
 	ranked             []rankedRow   // from the ranking run
-	hasUnseenProcesses bool          // see Outcome.WithoutLibrary and Outcome.RemoteLaunchers
-	idleWait           time.Duration // see LongestIdleWait
+	hasUnseenProcesses bool          // see Outcome.ProgramsWithoutPreload and Outcome.RemoteLaunchers
+	leftoverIdleWait   time.Duration // see MaxLeftoverIdleWait
 }
 
 // New prepares a command, whose files go into a folder that must outlast its runs. note is told what a run waits for.
 func New(ctx context.Context, command []string, duration time.Duration, folder *scratch.Folder, note func(string)) (_ *Program, err error) {
-	p := &Program{command: command, duration: duration, note: note, scratch: folder, idleWait: LongestIdleWait}
+	p := &Program{command: command, stopAfter: duration, note: note, scratch: folder, leftoverIdleWait: MaxLeftoverIdleWait}
 	const longest = 86 // which leaves room in a socket's address
 	if strings.ContainsAny(folder.Path, " :") || len(folder.Path) > longest {
 		return nil, fmt.Errorf("a library cannot be preloaded from %s; set TMPDIR to a short path with no space or colon", folder.Path)
 	}
-	if p.library, err = preload.Install(ctx, folder.Path); err != nil {
+	if p.preloadLibrary, err = preload.Install(ctx, folder.Path); err != nil {
 		return nil, errors.Join(err, folder.CheckFreeSpace())
 	}
-	if err := checkLoadable(p.library); err != nil {
+	if err := checkLoadable(p.preloadLibrary); err != nil {
 		return nil, err
 	}
-	p.input, err = newInput(folder.Path)
+	p.input, err = newReplayableStdin(folder.Path)
 	return p, err
 }
 
@@ -72,21 +72,21 @@ func checkLoadable(library string) error {
 // Outcome is how one run went.
 type Outcome struct {
 	Launches
-	Seconds float64
-	Failure string // how it ended, such as "exit status 3", unless that was well or it was stopped
-	Stopped bool   // by sweep, once its duration was up
+	WallSeconds       float64
+	Failure           string // how it ended, such as "exit status 3", unless that was well or it was stopped
+	StoppedAtDuration bool   // by sweep, once its duration was up
 	// Abandoned means that it was killed because it had gone wrong, and Hung that it took longer than its limit.
 	Abandoned, Hung bool
 
-	// WithoutLibrary are the programs that had the driver and not the library, in the ranking run.
-	WithoutLibrary []string
+	// ProgramsWithoutPreload are the programs that had the driver and not the library, in the ranking run.
+	ProgramsWithoutPreload []string
 	// RemoteLaunchers are the programs of the ranking run that have a server start processes, as docker does.
 	RemoteLaunchers []string
-	// UnhookedProgram tells of one that could change files behind the library's back, as in "tool is written in Go".
-	UnhookedProgram string
-	// LeftRunning is one that outlived the program, and was stopped after it had long been idle.
-	LeftRunning string
-	longestIdle time.Duration // of the processes that outlived the program, before they worked again
+	// UnhookedReason tells of one that could change files behind the library's back, as in "tool is written in Go".
+	UnhookedReason string
+	// StoppedLeftover is one that outlived the program, and was stopped after it had long been idle.
+	StoppedLeftover     string
+	longestLeftoverIdle time.Duration // of the processes that outlived the program, before they worked again
 
 	ReadBacks []ReadBack    // none in the ranking run
 	Stdout    string        // of a run that does not show it
@@ -99,11 +99,11 @@ func (o Outcome) NotAbandonedOrHung() bool { return !o.Abandoned && !o.Hung }
 // runSetup is what a run is to do.
 type runSetup struct {
 	runPlan
-	orders      []launchOrder
-	expected    []ExpectedReadBack
-	argumentsOf []*LaunchGroup
-	visit       func(*Paused) (mayGoOn bool) // nil if no launch pauses
-	limit       time.Duration                // 0 for none
+	orders              []launchOrder
+	expectedReadBacks   []ExpectedReadBack
+	extremeArgumentsFor []*LaunchGroup
+	onPause             func(*Paused) (mayGoOn bool) // nil if no launch pauses
+	hangTimeout         time.Duration                // 0 for none
 }
 
 // run is one run under way.
@@ -125,7 +125,7 @@ func (p *Program) runWith(s runSetup) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest
-	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expected), "programs": nil}
+	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expectedReadBacks), "programs": nil}
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
 			return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
@@ -136,7 +136,7 @@ func (p *Program) runWith(s runSetup) (Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	// A visit can outlast the program, so this is known only now that finish has waited for them all.
+	// A visit can outlast the program, so this is known only now that all have ended.
 	outcome.Abandoned = r.abandoned.Load()
 	if !outcome.NotAbandonedOrHung() {
 		outcome.Failure = ""
@@ -145,7 +145,7 @@ func (p *Program) runWith(s runSetup) (Outcome, error) {
 		return outcome, err
 	}
 	outcome.hasUnseenProcesses = p.hasUnseenProcesses
-	if outcome.LackedRoom && s.Purpose != rankingRun {
+	if outcome.LackedDiskSpace && s.Purpose != rankingRun {
 		return outcome, errors.New("TMPDIR had no room for what the program did, so this run shows nothing; set it to a folder with room")
 	}
 	return outcome, nil
@@ -161,17 +161,17 @@ func (r *run) readFiles(o *Outcome) (err error) {
 	if o.Busy, err = readBusy(r.folder); err != nil {
 		return err
 	}
-	if o.UnhookedProgram, err = findUnhookedProgram(r.folder, r.command[0]); err != nil {
+	if o.UnhookedReason, err = findUnhookedReason(r.folder, r.command[0]); err != nil {
 		return err
 	}
-	return readExtremeArguments(r.folder, r.argumentsOf)
+	return readExtremeArguments(r.folder, r.extremeArgumentsFor)
 }
 
 func (r *run) environment() []string {
 	// A launch that waits for the GPU cannot be timed apart from the host.
 	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CUDA_LAUNCH_BLOCKING=") })
 	// JAX would take most of the GPU as one allocation.
-	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables, []string{supervisorVariable + "=" + r.library, folderVariable + "=" + r.folder})
+	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables, []string{supervisorEnvVar + "=" + r.preloadLibrary, folderEnvVar + "=" + r.folder})
 }
 
 // runAndRestoreFiles lets only the runs whose output is shown leave any files.
@@ -208,7 +208,7 @@ func (r *run) startAndWait() (o Outcome, err error) {
 	notifyUnlessIgnored(signals)
 	defer signal.Stop(signals)
 	w := runWatcher{run: r, started: time.Now()}
-	if r.visit != nil {
+	if r.onPause != nil {
 		server, err := r.servePauses()
 		if err != nil {
 			return o, err
@@ -222,7 +222,7 @@ func (r *run) startAndWait() (o Outcome, err error) {
 		return o, err
 	}
 	o = w.superviseUntilExit(signals)
-	o.Seconds, o.Stdout = time.Since(w.started).Seconds(), output.String()
+	o.WallSeconds, o.Stdout = time.Since(w.started).Seconds(), output.String()
 	return o, nil
 }
 

@@ -12,10 +12,10 @@ import (
 
 // pauseServer takes the pauses of one run.
 type pauseServer struct {
-	run      *run
-	listener *net.UnixListener
-	window   []byte
-	visits   sync.WaitGroup
+	run          *run
+	listener     *net.UnixListener
+	sharedBuffer []byte
+	visits       sync.WaitGroup
 
 	// turn is held by the one pause that may use the window. A graph's kernel gives it up while the graph runs.
 	turn        sync.Mutex
@@ -24,11 +24,11 @@ type pauseServer struct {
 }
 
 func (r *run) servePauses() (*pauseServer, error) {
-	window, err := mapWindow(filepath.Join(r.folder, "window"))
+	window, err := mapSharedBuffer(filepath.Join(r.folder, "window"))
 	if err != nil {
 		return nil, err
 	}
-	s := &pauseServer{run: r, window: window, keptScratch: map[Context]deviceAllocation{}}
+	s := &pauseServer{run: r, sharedBuffer: window, keptScratch: map[Context]deviceAllocation{}}
 	if s.listener, err = net.ListenUnix("unixpacket", &net.UnixAddr{Name: filepath.Join(r.folder, "socket")}); err != nil {
 		_ = syscall.Munmap(window) // it is whole, so that cannot fail
 		return nil, err
@@ -44,10 +44,10 @@ func (r *run) servePauses() (*pauseServer, error) {
 func (s *pauseServer) close() {
 	_ = s.listener.Close() // which only ends the serving
 	s.visits.Wait()
-	_ = syscall.Munmap(s.window) // it is whole, so that cannot fail
+	_ = syscall.Munmap(s.sharedBuffer) // it is whole, so that cannot fail
 }
 
-func mapWindow(path string) ([]byte, error) {
+func mapSharedBuffer(path string) ([]byte, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -75,12 +75,12 @@ func (s *pauseServer) handlePause(socket *net.UnixConn) {
 	defer func() { _ = socket.Close() }() // which lets the program go on
 	s.takeTurn()
 	defer s.endTurn()
-	p := &Paused{server: s, gpu: gpu{connection{socket, s.window}}}
+	p := &Paused{server: s, gpu: gpu{connection{socket, s.sharedBuffer}}}
 	if s.run.abandoned.Load() || p.readLaunchDescription() != nil {
 		return
 	}
-	if s.run.visit(p) {
-		p.releaseScratch()
+	if s.run.onPause(p) {
+		p.keepOrFreeScratch()
 	} else {
 		s.run.abandon()
 	}

@@ -16,7 +16,7 @@ import (
 
 // The test is its own program, which pauses once and ends there.
 func TestAVisitThatOutlastsTheProgramStillAbandonsTheRun(t *testing.T) {
-	if folder := os.Getenv(folderVariable); folder != "" {
+	if folder := os.Getenv(folderEnvVar); folder != "" {
 		connection, err := net.Dial("unixpacket", filepath.Join(folder, "socket"))
 		require.NoError(t, err)
 		require.NoError(t, binary.Read(connection, binary.NativeEndian, &request{}))
@@ -26,8 +26,8 @@ func TestAVisitThatOutlastsTheProgramStillAbandonsTheRun(t *testing.T) {
 	folder, err := scratch.New()
 	require.NoError(t, err)
 	defer folder.Remove()
-	p := &Program{command: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, scratch: folder, library: "libc.so.6", input: &input{fileOffset: -1}}
-	outcome, err := p.runWith(runSetup{runPlan: runPlan{Purpose: checkingRun}, visit: func(paused *Paused) bool {
+	p := &Program{command: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, scratch: folder, preloadLibrary: "libc.so.6", input: &replayableStdin{fileOffset: -1}}
+	outcome, err := p.runWith(runSetup{runPlan: runPlan{Purpose: checkingRun}, onPause: func(paused *Paused) bool {
 		assert.ErrorIs(t, paused.Launch(), ErrProgramEnded)
 		time.Sleep(200 * time.Millisecond)
 		return false

@@ -20,11 +20,11 @@ import (
 // The supervisor is this program started again, as the parent of the user's. It adopts each process whose parent ends,
 // so it lives as long as any of them does. If sweep dies, it kills them all, and puts the program's files back.
 
-// supervisorVariable holds the library's path.
-const supervisorVariable = "SWEEP_SUPERVISOR"
+// supervisorEnvVar holds the library's path.
+const supervisorEnvVar = "SWEEP_SUPERVISOR"
 
 func init() {
-	if library := os.Getenv(supervisorVariable); library != "" {
+	if library := os.Getenv(supervisorEnvVar); library != "" {
 		supervise(library)
 		os.Exit(0)
 	}
@@ -38,11 +38,11 @@ type supervisorMessage struct {
 
 // supervisor is sweep's side of one.
 type supervisor struct {
-	processes  *processTree
-	programPID int
-	ended      chan string   // gets the program's Failure
-	allEnded   chan struct{} // closed when all the run's processes are
-	process    *os.Process
+	processes      *processTree
+	programPID     int
+	programFailure chan string   // gets the program's Failure
+	allEnded       chan struct{} // closed when all the run's processes are
+	process        *os.Process
 }
 
 // startSupervisor takes its command ready but for stdin. That is a socket, through which it gets the files,
@@ -60,14 +60,14 @@ func startSupervisor(cmd *exec.Cmd, stdin, lifeline *os.File) (*supervisor, erro
 	if err = errors.Join(err, other.Close()); err != nil {
 		return nil, errors.Join(err, own.Close())
 	}
-	s := &supervisor{processes: newProcessTree(cmd.Process.Pid), ended: make(chan string, 1), allEnded: make(chan struct{}), process: cmd.Process}
+	s := &supervisor{processes: newProcessTree(cmd.Process.Pid), programFailure: make(chan string, 1), allEnded: make(chan struct{}), process: cmd.Process}
 	var started supervisorMessage
 	reader := json.NewDecoder(own)
 	err = reader.Decode(&started)
 	go func() {
 		ended := supervisorMessage{Failure: "its supervisor was killed"}
 		_ = reader.Decode(&ended) // which leaves that failure
-		s.ended <- ended.Failure
+		s.programFailure <- ended.Failure
 		_ = cmd.Wait() // it has no outcome of its own
 		_ = own.Close()
 		close(s.allEnded)
@@ -108,7 +108,7 @@ func supervise(library string) {
 		}
 	}
 	// sweep may be dying of the same signal as the program, so this cannot be left to it. It reports a failure, since it tries again.
-	_ = putFilesBack(os.Getenv(folderVariable))
+	_ = putFilesBack(os.Getenv(folderEnvVar))
 }
 
 func startProgram(library string) (pid int, err error) {
@@ -130,7 +130,7 @@ func startProgram(library string) (pid int, err error) {
 	notifyUnlessIgnored(make(chan os.Signal, 1)) // they are meant for sweep and the program
 	cmd := exec.Command(os.Args[1], os.Args[2:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.NewFile(uintptr(files[0]), "stdin"), os.Stdout, os.Stderr
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, supervisorVariable+"=") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, supervisorEnvVar+"=") })
 	// Another library, such as a sanitizer's, may need to come first.
 	cmd.Env = append(cmd.Env, "LD_PRELOAD="+strings.TrimSpace(os.Getenv("LD_PRELOAD")+" "+library))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

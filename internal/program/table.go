@@ -21,17 +21,17 @@ import (
 // Launches is what all the processes of a run launched.
 type Launches struct {
 	Groups []*LaunchGroup // by their time, longest first
-	// Program names the file of the process with the most GPU time.
-	Program string
-	// LackedRoom means that a process could not record all that it did.
-	LackedRoom bool
-	// LostLaunches counts launches beyond the tables' room, and UntimedGraphs those of graphs that could not be followed.
-	LostLaunches, UntimedGraphs int64
-	// Failures counts the launches that the driver refused, and the faults that the program was told of.
-	Failures     int64
-	FirstFailure DriverError
-	// UnseenCopies may have gone to the host, and are not among the run's ReadBacks.
-	UnseenCopies int64
+	// BusiestProgram names the file of the process with the most GPU time.
+	BusiestProgram string
+	// LackedDiskSpace means that a process could not record all that it did.
+	LackedDiskSpace bool
+	// UnrecordedLaunches counts launches beyond the tables' room, and UntimedGraphLaunches those of graphs that could not be followed.
+	UnrecordedLaunches, UntimedGraphLaunches int64
+	// LaunchFailures counts the launches that the driver refused, and the faults that the program was told of.
+	LaunchFailures int64
+	FirstFailure   DriverError
+	// UnseenReadBacks may have gone to the host, and are not among the run's ReadBacks.
+	UnseenReadBacks int64
 	// HasUnhookedPlugin means that a library was opened with RTLD_DEEPBIND, and that its launches or files cannot be seen.
 	HasUnhookedPlugin bool
 
@@ -52,9 +52,9 @@ func (l Launches) TotalUS() float64 {
 	return lists.Sum(l.Groups, func(g *LaunchGroup) float64 { return g.TotalUS })
 }
 
-// MayHaveUnseen reports whether some of a kernel's launches may be missing from the groups.
-func (l Launches) MayHaveUnseen(kernel KernelID) bool {
-	return l.LostLaunches > 0 || l.LackedRoom || l.hasUnseenProcesses || l.HasUnhookedPlugin || l.UntimedGraphs > 0 && l.inGraphs[kernel]
+// MayMissLaunchesOf reports whether some of a kernel's launches may be missing from the groups.
+func (l Launches) MayMissLaunchesOf(kernel KernelID) bool {
+	return l.UnrecordedLaunches > 0 || l.LackedDiskSpace || l.hasUnseenProcesses || l.HasUnhookedPlugin || l.UntimedGraphLaunches > 0 && l.inGraphs[kernel]
 }
 
 // LaunchGroup is one kernel's launches with one block, and with grids that are within a factor of two.
@@ -67,21 +67,21 @@ type LaunchGroup struct {
 	// Typical is the first of the sampled launches that took about the group's mean time.
 	Typical   workload.Geometry
 	TypicalUS float64
-	// ExtremeArguments are of the launches with Typical's geometry, packed as the library has them. Save finds them.
+	// ExtremeArguments are of the launches with Typical's geometry, packed as the library has them. PauseAtTypicalLaunches finds them.
 	ExtremeArguments [][]byte
 
-	key, ordinal uint64
-	samples      []timeSample
+	key, typicalOrdinal uint64
+	samples             []timeSample
 }
 
 // Tally sums up some launches.
 type Tally struct {
 	Launches int64
 	TotalUS  float64 // estimated from samples; 0 if there was none
-	// LongestGrid has the longest side of any grid, along each side.
-	LongestGrid dim.Dim
+	// MaxGridSides has the longest side of any grid, along each side.
+	MaxGridSides dim.Dim
 	// Among the launches: those that were replaced, and those that a checking run should have paused at, and did not.
-	Replaced, UncheckedKinds int64
+	Replaced, MissedPauses int64
 }
 
 // Caller is the part of a group that comes from one call stack.
@@ -115,8 +115,8 @@ func readTables(folder string) (l Launches, err error) {
 		l.add(t, groups)
 		if name := t.name(uint32(t.ProgramAt)); l.Count() > launches {
 			usByProgram[name] += l.TotalUS() - us
-			if l.Program == "" || usByProgram[name] > usByProgram[l.Program] {
-				l.Program = name
+			if l.BusiestProgram == "" || usByProgram[name] > usByProgram[l.BusiestProgram] {
+				l.BusiestProgram = name
 			}
 		}
 		return nil
@@ -130,7 +130,7 @@ func readTables(folder string) (l Launches, err error) {
 	}
 	var asLeft runPlan
 	_, err = binary.Decode(data, binary.NativeEndian, &asLeft)
-	l.LackedRoom = asLeft.LackedRoom > 0
+	l.LackedDiskSpace = asLeft.LackedRoom > 0
 	for _, g := range l.Groups {
 		g.chooseTypicalLaunch()
 	}
@@ -183,16 +183,16 @@ func (t usedTable) callerOf(r launchRow) *Caller {
 	c := &Caller{key: s.Key}
 	for _, frame := range s.Frames {
 		if frame.Address != 0 {
-			c.Stack = append(c.Stack, callsite.Address{Module: t.name(frame.ModuleAt), Return: uint64(frame.Address)})
+			c.Stack = append(c.Stack, callsite.Address{Module: t.name(frame.ModuleAt), ReturnAddress: uint64(frame.Address)})
 		}
 	}
 	return c
 }
 
 func (l *Launches) add(t usedTable, groups map[uint64]*LaunchGroup) {
-	l.LostLaunches, l.UntimedGraphs = l.LostLaunches+int64(t.LostLaunches), l.UntimedGraphs+int64(t.UntimedGraphLaunches)
-	l.Failures, l.FirstFailure = l.Failures+int64(t.Failures), cmp.Or(l.FirstFailure, DriverError(t.FirstFailure))
-	l.UnseenCopies += int64(t.UnseenCopies)
+	l.UnrecordedLaunches, l.UntimedGraphLaunches = l.UnrecordedLaunches+int64(t.LostLaunches), l.UntimedGraphLaunches+int64(t.UntimedGraphLaunches)
+	l.LaunchFailures, l.FirstFailure = l.LaunchFailures+int64(t.Failures), cmp.Or(l.FirstFailure, DriverError(t.FirstFailure))
+	l.UnseenReadBacks += int64(t.UnseenCopies)
 	l.HasUnhookedPlugin = l.HasUnhookedPlugin || t.HasUnhookedPlugin != 0
 	for _, r := range t.rows {
 		if r.InGraph != 0 {
@@ -223,9 +223,9 @@ func (t *Tally) add(r launchRow) {
 		meanUS = r.WeightedUS / r.Weight
 	}
 	t.Launches, t.TotalUS = t.Launches+int64(r.Launches), t.TotalUS+meanUS*float64(r.Launches)
-	t.Replaced, t.UncheckedKinds = t.Replaced+int64(r.Replaced), t.UncheckedKinds+int64(r.UncheckedKinds)
+	t.Replaced, t.MissedPauses = t.Replaced+int64(r.Replaced), t.MissedPauses+int64(r.UncheckedKinds)
 	grid := r.LongestGrid.dim()
-	t.LongestGrid = dim.Dim{X: max(t.LongestGrid.X, grid.X), Y: max(t.LongestGrid.Y, grid.Y), Z: max(t.LongestGrid.Z, grid.Z)}
+	t.MaxGridSides = dim.Dim{X: max(t.MaxGridSides.X, grid.X), Y: max(t.MaxGridSides.Y, grid.Y), Z: max(t.MaxGridSides.Z, grid.Z)}
 }
 
 // chooseTypicalLaunch prefers an early launch, which a second run is surer to reach. It leans to a long one,
@@ -243,5 +243,5 @@ func (g *LaunchGroup) chooseTypicalLaunch() {
 	s := slices.MinFunc(g.samples, func(a, b timeSample) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a.Ordinal, b.Ordinal))
 	})
-	g.Typical.Grid, g.Typical.SharedBytes, g.TypicalUS, g.ordinal = s.Grid.dim(), int(s.Shared), s.US, s.Ordinal
+	g.Typical.Grid, g.Typical.SharedBytes, g.TypicalUS, g.typicalOrdinal = s.Grid.dim(), int(s.Shared), s.US, s.Ordinal
 }

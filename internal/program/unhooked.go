@@ -10,11 +10,11 @@ import (
 	"strings"
 )
 
-// harmlessPattern matches what Python, ldd and the driver start to learn about the machine.
-var harmlessPattern = regexp.MustCompile(`^(?:ldconfig(?:\.real)?|ld-linux.*|nvidia-smi|nvidia-modprobe)$`)
+// harmlessProgramPattern matches what Python, ldd and the driver start to learn about the machine.
+var harmlessProgramPattern = regexp.MustCompile(`^(?:ldconfig(?:\.real)?|ld-linux.*|nvidia-smi|nvidia-modprobe)$`)
 
-// findUnhookedProgram names one of a run whose calls on files do not go through the library, and says why. command is the run's first.
-func findUnhookedProgram(folder, command string) (string, error) {
+// findUnhookedReason names one of a run whose calls on files do not go through the library, and says why. command is the run's first.
+func findUnhookedReason(folder, command string) (string, error) {
 	listed, err := os.ReadFile(filepath.Join(folder, "programs"))
 	withoutLibrary, files := map[string]int{filepath.Base(command): 1}, map[string]bool{}
 	for entry := range strings.FieldsFuncSeq(string(listed), func(r rune) bool { return r == 0 }) {
@@ -28,7 +28,7 @@ func findUnhookedProgram(folder, command string) (string, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(withoutLibrary)) {
-		if withoutLibrary[name] > 0 && !harmlessPattern.MatchString(name) {
+		if withoutLibrary[name] > 0 && !harmlessProgramPattern.MatchString(name) {
 			return name + " runs without sweep's library (it is static or setuid, or has no LD_PRELOAD)", err
 		}
 	}

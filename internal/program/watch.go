@@ -16,8 +16,8 @@ const (
 	stopGrace = 5 * time.Second
 	// signalGrace leaves a program the time for a checkpoint that Slurm and Kubernetes do by default.
 	signalGrace = 30 * time.Second
-	// LongestIdleWait is for processes that outlive the program while none of them works. One may be a daemon, which never ends.
-	LongestIdleWait = 30 * time.Second
+	// MaxLeftoverIdleWait is for processes that outlive the program while none of them works. One may be a daemon, which never ends.
+	MaxLeftoverIdleWait = 30 * time.Second
 )
 
 // runWatcher passes signals on to a run, stops it when its time is up, and waits for all its processes.
@@ -40,11 +40,11 @@ func (w *runWatcher) superviseUntilExit(signals <-chan os.Signal) Outcome {
 	defer slowTick.Stop()
 	for {
 		select {
-		case failure := <-w.supervisor.ended:
+		case failure := <-w.supervisor.programFailure:
 			w.noteEnd(failure)
 		case <-w.supervisor.allEnded:
 			if w.programEnded.IsZero() {
-				w.noteEnd(<-w.supervisor.ended)
+				w.noteEnd(<-w.supervisor.programFailure)
 			}
 			return w.outcome
 		case s := <-signals:
@@ -59,7 +59,7 @@ func (w *runWatcher) superviseUntilExit(signals <-chan os.Signal) Outcome {
 }
 
 func (w *runWatcher) noteEnd(failure string) {
-	if !w.outcome.Stopped {
+	if !w.outcome.StoppedAtDuration {
 		w.outcome.Failure = failure
 	}
 	w.programEnded, w.lastCPUUse = time.Now(), time.Now()
@@ -120,11 +120,11 @@ func (w *runWatcher) enforceDeadlines() {
 	switch {
 	case w.abandoned.Load():
 		w.killIn(0)
-	case isOver(w.limit):
+	case isOver(w.hangTimeout):
 		w.outcome.Hung = true
 		w.killIn(0)
-	case isOver(w.duration):
-		w.outcome.Stopped = true
+	case isOver(w.stopAfter):
+		w.outcome.StoppedAtDuration = true
 		w.stop()
 	}
 	if w.killAt.IsZero() || time.Now().Before(w.killAt) {
@@ -144,12 +144,12 @@ func (w *runWatcher) findUnprofiledProcesses() {
 		return
 	}
 	for _, pid := range w.supervisor.processes.members() {
-		switch name := programOf(pid); {
-		case slices.Contains(w.outcome.WithoutLibrary, name) || slices.Contains(w.outcome.RemoteLaunchers, name):
+		switch name := executableName(pid); {
+		case slices.Contains(w.outcome.ProgramsWithoutPreload, name) || slices.Contains(w.outcome.RemoteLaunchers, name):
 		case slices.Contains(remoteLaunchers, name):
 			w.outcome.RemoteLaunchers = append(w.outcome.RemoteLaunchers, name)
-		case hasDriverWithoutPreload(pid, w.library):
-			w.outcome.WithoutLibrary = append(w.outcome.WithoutLibrary, name)
+		case hasDriverWithoutPreload(pid, w.preloadLibrary):
+			w.outcome.ProgramsWithoutPreload = append(w.outcome.ProgramsWithoutPreload, name)
 		}
 	}
 }
@@ -163,14 +163,14 @@ func (w *runWatcher) stopIdleLeftovers() {
 		return
 	}
 	if w.anyIsWorking(members) {
-		w.outcome.longestIdle, w.lastCPUUse = max(w.outcome.longestIdle, time.Since(w.lastCPUUse)), time.Now()
+		w.outcome.longestLeftoverIdle, w.lastCPUUse = max(w.outcome.longestLeftoverIdle, time.Since(w.lastCPUUse)), time.Now()
 	}
 	if w.Purpose == rankingRun && !w.hasSaidWaiting && time.Since(w.programEnded) > time.Second {
 		w.hasSaidWaiting = true
-		w.note(fmt.Sprintf("sweep: waiting for %s, which the program has left running", programOf(members[0])))
+		w.note(fmt.Sprintf("sweep: waiting for %s, which the program has left running", executableName(members[0])))
 	}
-	if w.duration == 0 && time.Since(w.lastCPUUse) > w.idleWait {
-		w.outcome.LeftRunning = programOf(members[0])
+	if w.stopAfter == 0 && time.Since(w.lastCPUUse) > w.leftoverIdleWait {
+		w.outcome.StoppedLeftover = executableName(members[0])
 		w.stop()
 	}
 }
@@ -182,7 +182,7 @@ func (w *runWatcher) anyIsWorking(members []int) (works bool) {
 	for _, pid := range members {
 		earlier, known := before[pid]
 		w.cpuTicks[pid] = cpuTicks(pid)
-		works = works || w.cpuTicks[pid]-earlier > 1 || !known && hasDriver(pid)
+		works = works || w.cpuTicks[pid]-earlier > 1 || !known && hasDriverLoaded(pid)
 	}
 	return works
 }

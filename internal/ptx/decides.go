@@ -15,30 +15,30 @@ type ContentEffects struct {
 }
 
 // PointerPlace is where a buffer's address is among a kernel's parameters.
-type PointerPlace struct{ Parameter, Offset int }
+type PointerPlace struct{ ParameterIndex, Offset int }
 
 func (p PointerPlace) pointerNode() string { return fmt.Sprint("the pointer at ", p) }
 func (p PointerPlace) contentNode() string { return fmt.Sprint("the buffer at ", p) }
 
 // The nodes that are no registers. Memory is followed by the buffer, not by the element.
 const (
-	scratchNode    = "shared and local memory, and the module's variables"
-	scratchPointer = "a pointer to " + scratchNode
-	callArgsNode   = "what device functions take and return"
-	anyRead        = "a read through an unknown pointer"
-	anyWrite       = "a write through an unknown pointer"
-	branchNode     = "a branch"
-	addressNode    = "an address"
-	slowPathNode   = "a slow path"
+	otherMemoryNode        = "shared and local memory, and the module's variables"
+	otherMemoryPointerNode = "a pointer to " + otherMemoryNode
+	callArgsNode           = "what device functions take and return"
+	unknownReadNode        = "a read through an unknown pointer"
+	unknownWriteNode       = "a write through an unknown pointer"
+	branchNode             = "a branch"
+	addressNode            = "an address"
+	slowPathNode           = "a slow path"
 )
 
 // dataFlowGraph is a graph of where values go. It ignores the order of instructions, so it finds too much rather than too little.
 type dataFlowGraph struct {
-	edges     map[string][]string
-	accesses  []access
-	kernel    *Function
-	variables map[string]Declaration
-	prefix    string // sets the registers of the function being added apart from the others'
+	edges          map[string][]string
+	accesses       []access
+	kernel         *Function
+	variables      map[string]Declaration
+	registerPrefix string // sets the registers of the function being added apart from the others'
 }
 
 // access reads or writes global memory, or memory of any kind through a generic address.
@@ -54,9 +54,9 @@ func (m *Module) ContentEffects(entry string, buffers []PointerPlace) ([]Content
 		return nil, err
 	}
 	_, functions := m.reachableFunctions(kernel)
-	f := &dataFlowGraph{edges: map[string][]string{}, kernel: kernel, variables: m.VariablesIn(functions, "global", "const", "shared", "local")}
+	f := &dataFlowGraph{edges: map[string][]string{}, kernel: kernel, variables: m.VariablesInSpaces(functions, "global", "const", "shared", "local")}
 	for i, function := range functions {
-		f.prefix = fmt.Sprint(i, " ")
+		f.registerPrefix = fmt.Sprint(i, " ")
 		for _, in := range function.Code().Instructions {
 			f.add(in)
 		}
@@ -91,13 +91,13 @@ func (f *dataFlowGraph) reachable(from string) map[string]bool {
 
 // connectMemory joins each access to the memory that its address may point into.
 func (f *dataFlowGraph) connectMemory(buffers []PointerPlace) {
-	pointsInto := map[string]map[string]bool{scratchNode: f.reachable(scratchPointer)}
+	pointsInto := map[string]map[string]bool{otherMemoryNode: f.reachable(otherMemoryPointerNode)}
 	for _, place := range buffers {
 		pointsInto[place.contentNode()] = f.reachable(place.pointerNode())
 	}
 	for memory := range pointsInto {
-		f.connect([]string{memory}, anyRead)
-		f.connect([]string{anyWrite}, memory)
+		f.connect([]string{memory}, unknownReadNode)
+		f.connect([]string{unknownWriteNode}, memory)
 	}
 	for _, a := range f.accesses {
 		var read, written []string
@@ -107,7 +107,7 @@ func (f *dataFlowGraph) connectMemory(buffers []PointerPlace) {
 			}
 		}
 		if read == nil {
-			read, written = []string{anyRead}, []string{anyWrite}
+			read, written = []string{unknownReadNode}, []string{unknownWriteNode}
 		}
 		f.connect(read, a.loaded...)
 		f.connect(a.stored, written...)
@@ -117,9 +117,9 @@ func (f *dataFlowGraph) connectMemory(buffers []PointerPlace) {
 func (f *dataFlowGraph) nodes(names ...string) (nodes []string) {
 	for _, name := range names {
 		if _, isVariable := f.variables[name]; isVariable {
-			nodes = append(nodes, scratchPointer)
+			nodes = append(nodes, otherMemoryPointerNode)
 		} else {
-			nodes = append(nodes, f.prefix+name)
+			nodes = append(nodes, f.registerPrefix+name)
 		}
 	}
 	return nodes
@@ -132,7 +132,7 @@ func (f *dataFlowGraph) add(in *Instruction) {
 	switch written, read := in.Registers(); {
 	case in.Is("call", "brx", "nanosleep"):
 		for _, o := range in.Operands {
-			if o.IsList() { // hand-written PTX passes registers
+			if o.IsCallList() { // hand-written PTX passes registers
 				f.connect(f.nodes(o.Names...), callArgsNode)
 				f.connect([]string{callArgsNode}, f.nodes(o.Names...)...)
 			} else {
@@ -141,7 +141,7 @@ func (f *dataFlowGraph) add(in *Instruction) {
 		}
 	case slices.ContainsFunc(in.Operands, Operand.IsAddress):
 		f.addAccess(in, f.nodes(written...))
-	case in.Is("div", "sqrt", "rcp") && in.Has("rn", "rz", "rm", "rp"), in.Is("div", "rem") && in.Has("s64", "u64"):
+	case in.Is("div", "sqrt", "rcp") && in.HasModifier("rn", "rz", "rm", "rp"), in.Is("div", "rem") && in.HasModifier("s64", "u64"):
 		f.connect(f.nodes(read...), append(f.nodes(written...), slowPathNode)...)
 	default:
 		f.connect(f.nodes(read...), f.nodes(written...)...)
@@ -157,24 +157,24 @@ func (f *dataFlowGraph) addAccess(in *Instruction, into []string) {
 			values = append(values, f.nodes(o.Names...)...)
 		}
 	}
-	if !in.Has("param") {
+	if !in.HasModifier("param") {
 		f.connect(address, addressNode)
 	}
 	switch parameter := f.kernel.ParameterIndex(in.Operand(1).Base); {
-	case in.Has("param") && parameter >= 0:
+	case in.HasModifier("param") && parameter >= 0:
 		for i, register := range into { // a vector of two pointers has them 8 bytes apart
 			f.connect([]string{PointerPlace{parameter, in.Operand(1).Offset + 8*i}.pointerNode()}, register)
 		}
-	case in.Has("param"):
+	case in.HasModifier("param"):
 		f.connect([]string{callArgsNode}, into...)
 		f.connect(values, callArgsNode)
-	case in.Has("const"):
+	case in.HasModifier("const"):
 	case in.Is("cp"): // either side may be the global one
 		f.connect(values, addressNode)
-		f.accesses = append(f.accesses, access{address, []string{scratchNode}, []string{scratchNode}})
-	case in.Has("shared", "local"):
-		f.connect([]string{scratchNode}, into...)
-		f.connect(values, scratchNode)
+		f.accesses = append(f.accesses, access{address, []string{otherMemoryNode}, []string{otherMemoryNode}})
+	case in.HasModifier("shared", "local"):
+		f.connect([]string{otherMemoryNode}, into...)
+		f.connect(values, otherMemoryNode)
 	default:
 		f.accesses = append(f.accesses, access{address, into, values})
 	}

@@ -19,8 +19,8 @@ type Entry struct {
 	DynamicShared                              bool
 	UnsetConstants                             []Variable // with no initial value
 	Debug                                      bool       // compiled with -G, which turns optimisation off
-	// IgnoresSide has the sides of threadIdx that it is known never to read.
-	IgnoresSide [3]bool
+	// IgnoresThreadIdx has the sides of threadIdx that it is known never to read.
+	IgnoresThreadIdx [3]bool
 	Needs
 }
 
@@ -32,7 +32,7 @@ type Needs struct {
 	SyncsGrid          bool  // which takes a cooperative launch
 	// UnboundedStack means that it is recursive or calls alloca, so the driver cannot tell what stack it takes.
 	UnboundedStack bool
-	Allocates      bool // with malloc or new
+	UsesDeviceHeap bool // with malloc or new
 }
 
 // IsAllocator reports whether a function of the driver's takes memory from the heap.
@@ -40,18 +40,18 @@ func IsAllocator(name string) bool { return name == "malloc" || name == "__nv_al
 
 // Parameter is one of a kernel's.
 type Parameter struct {
-	Bytes   int
-	Class   byte // of its type: u, s, f, or b for bits
-	Pointer bool // declared as one, or converted to a global address
+	Bytes      int
+	TypeLetter byte // of its type: u, s, f, or b for bits
+	Pointer    bool // declared as one, or converted to a global address
 }
 
 // Variable is in global or constant memory.
 type Variable struct {
-	Name                  string
-	Bytes                 int
-	Class                 byte // as a Parameter's
-	Constant, Initialised bool
-	PointsToCode          bool // it starts with the addresses of device functions, which differ from module to module
+	Name                          string
+	Bytes                         int
+	TypeLetter                    byte // as a Parameter's
+	InConstantMemory, Initialised bool
+	PointsToCode                  bool // it starts with the addresses of device functions, which differ from module to module
 }
 
 // TypeName spells a scalar's type as a spec does. Compilers write every integer as unsigned, so all count as signed.
@@ -67,7 +67,7 @@ func (m *Module) Entry(name string) (Entry, error) {
 		return Entry{}, err
 	}
 	functions, mayRun := m.reachableFunctions(kernel)
-	instructions, mentions, mayMention := Instructions(functions), m.WordCounts(functions...), m.WordCounts(mayRun...)
+	instructions, mentions, mayMention := Instructions(functions), m.CountWordsInBodies(functions...), m.CountWordsInBodies(mayRun...)
 	reads := func(vector string) bool {
 		return mentions[vector]+mentions[vector+".x"]+mentions[vector+".y"]+mentions[vector+".z"] > 0
 	}
@@ -79,12 +79,12 @@ func (m *Module) Entry(name string) (Entry, error) {
 	entry.Needs = m.needs(kernel, entry.Debug)
 	entry.BlockRank, entry.GridRank = blockAndGridRanks(instructions, mentions, entry.SyncsGrid)
 	for i, side := range []string{"%tid.x", "%tid.y", "%tid.z"} {
-		entry.IgnoresSide[i] = mayMention[side]+mayMention["%tid"] == 0
+		entry.IgnoresThreadIdx[i] = mayMention[side]+mayMention["%tid"] == 0
 	}
-	for _, d := range m.VariablesIn(functions, "shared") {
+	for _, d := range m.VariablesInSpaces(functions, "shared") {
 		entry.DynamicShared = entry.DynamicShared || d.Unsized && mentions[d.Name] > 0
 	}
-	entry.UnsetConstants = lists.Filter(m.Variables(), func(v Variable) bool { return v.Constant && !v.Initialised && mentions[v.Name] > 0 })
+	entry.UnsetConstants = lists.Filter(m.HostSettableVariables(), func(v Variable) bool { return v.InConstantMemory && !v.Initialised && mentions[v.Name] > 0 })
 	return entry, nil
 }
 
@@ -92,15 +92,15 @@ func (m *Module) needs(kernel *Function, debug bool) Needs {
 	calls := m.Calls(kernel)
 	n := Needs{
 		Cluster:        dimensions(kernel.Directives[".reqnctapercluster"]),
-		UnboundedStack: calls.Recursive || HasInstruction(calls.Functions, "alloca"),
-		Allocates:      slices.ContainsFunc(calls.Names, IsAllocator),
+		UnboundedStack: calls.Recursive || HasInstruction(calls.ReachedFunctions, "alloca"),
+		UsesDeviceHeap: slices.ContainsFunc(calls.CalleeNames, IsAllocator),
 	}
 	_, n.InClusters = kernel.Directives[".explicitcluster"]
 	_, n.GridCountsClusters = kernel.Directives[".blocksareclusters"]
 	// A cooperative launch passes the address of the grid's barrier in these two registers.
 	// Under -G, this_grid() looks for the barrier even if nothing waits at it.
-	mentions := m.WordCounts(calls.Functions...)
-	n.SyncsGrid = mentions["%envreg1"]+mentions["%envreg2"] > 0 && (!debug || HasInstruction(calls.Functions, "atom") && HasInstruction(calls.Functions, "trap"))
+	mentions := m.CountWordsInBodies(calls.ReachedFunctions...)
+	n.SyncsGrid = mentions["%envreg1"]+mentions["%envreg2"] > 0 && (!debug || HasInstruction(calls.ReachedFunctions, "atom") && HasInstruction(calls.ReachedFunctions, "trap"))
 	return n
 }
 
@@ -112,7 +112,7 @@ func barrierCount(instructions []*Instruction) (count int) {
 	const barriersPerBlock = 16
 	for _, in := range instructions {
 		number := in.Operand(0)
-		if in.Has("red") { // its result comes first
+		if in.HasModifier("red") { // its result comes first
 			number = in.Operand(1)
 		}
 		if in.IsBlockBarrier() {
@@ -168,27 +168,27 @@ func parameters(kernel *Function) (found []Parameter) {
 		switch source := in.Operand(1); {
 		case strings.HasPrefix(in.Opcode, "cvta.to.global"):
 			isAddress[source.Text] = true
-		case in.Is("ld") && in.Has("param") && source.Offset == 0:
+		case in.Is("ld") && in.HasModifier("param") && source.Offset == 0:
 			loadedInto[source.Base] = append(loadedInto[source.Base], in.Operand(0).Text)
 		}
 	}
 	for _, d := range kernel.Parameters {
 		converted := slices.ContainsFunc(loadedInto[d.Name], func(register string) bool { return isAddress[register] })
-		found = append(found, Parameter{Bytes: d.Bytes, Class: d.Class, Pointer: d.Pointer || converted})
+		found = append(found, Parameter{Bytes: d.Bytes, TypeLetter: d.TypeLetter, Pointer: d.Pointer || converted})
 	}
 	return found
 }
 
-// Variables lists those that the host can set.
-func (m *Module) Variables() (found []Variable) {
+// HostSettableVariables lists those that the host can set.
+func (m *Module) HostSettableVariables() (found []Variable) {
 	isFunction := func(name string) bool {
 		return slices.ContainsFunc(m.Functions, func(f *Function) bool { return f.Name == name })
 	}
 	for _, d := range m.Declarations {
-		if (d.Space == "global" || d.Space == "const") && d.Class != 0 && d.Linkage != ".extern" && d.Linkage != ".common" {
+		if (d.Space == "global" || d.Space == "const") && d.TypeLetter != 0 && d.Linkage != ".extern" && d.Linkage != ".common" {
 			found = append(found, Variable{
-				Name: d.Name, Bytes: d.Bytes, Class: d.Class, Constant: d.Space == "const",
-				Initialised: d.Value != nil, PointsToCode: d.Value != nil && slices.ContainsFunc(d.Value.Names, isFunction),
+				Name: d.Name, Bytes: d.Bytes, TypeLetter: d.TypeLetter, InConstantMemory: d.Space == "const",
+				Initialised: d.Initialiser != nil, PointsToCode: d.Initialiser != nil && slices.ContainsFunc(d.Initialiser.Names, isFunction),
 			})
 		}
 	}

@@ -12,7 +12,7 @@ type Instruction struct {
 	PreviousEnd, OpcodeStart int
 	Labelled                 bool
 	Guard                    string   // such as %p1 or !%p1; empty if there is none
-	Opcode, Name             string   // such as ld.global.f32, and ld
+	Opcode, BaseOpcode       string   // such as ld.global.f32, and ld
 	Modifiers                []string // global and f32
 	Operands                 []Operand
 	Source                   Source
@@ -36,14 +36,14 @@ type Operand struct {
 // IsAddress reports whether the operand is in square brackets.
 func (o Operand) IsAddress() bool { return strings.HasPrefix(o.Text, "[") }
 
-// IsList reports whether the operand is in parentheses.
-func (o Operand) IsList() bool { return strings.HasPrefix(o.Text, "(") }
+// IsCallList reports whether the operand is in parentheses.
+func (o Operand) IsCallList() bool { return strings.HasPrefix(o.Text, "(") }
 
 // Is reports whether the instruction has one of these names.
-func (in *Instruction) Is(names ...string) bool { return slices.Contains(names, in.Name) }
+func (in *Instruction) Is(names ...string) bool { return slices.Contains(names, in.BaseOpcode) }
 
-// Has reports whether the instruction has one of these modifiers. A state space matches with or without its ::part.
-func (in *Instruction) Has(modifiers ...string) bool {
+// HasModifier reports whether the instruction has one of these modifiers. A state space matches with or without its ::part.
+func (in *Instruction) HasModifier(modifiers ...string) bool {
 	return slices.ContainsFunc(in.Modifiers, func(modifier string) bool {
 		space, _, _ := strings.Cut(modifier, "::")
 		return slices.Contains(modifiers, space)
@@ -52,7 +52,7 @@ func (in *Instruction) Has(modifiers ...string) bool {
 
 // IsBlockBarrier is false for the barriers of a warp and of a cluster.
 func (in *Instruction) IsBlockBarrier() bool {
-	return in.Is("bar", "barrier") && !in.Has("warp", "cluster")
+	return in.Is("bar", "barrier") && !in.HasModifier("warp", "cluster")
 }
 
 // Operand returns an empty one if there are too few.
@@ -76,8 +76,8 @@ func (in *Instruction) Registers() (written, read []string) {
 }
 
 // Callee returns a call's function, or a register that points to one, and the list of arguments if it has one.
-func (in *Instruction) Callee() (function, callArgsNode Operand) {
-	if in.Operand(0).IsList() {
+func (in *Instruction) Callee() (function, arguments Operand) {
+	if in.Operand(0).IsCallList() {
 		return in.Operand(1), in.Operand(2)
 	}
 	return in.Operand(0), in.Operand(1)
@@ -94,14 +94,14 @@ type Access struct {
 
 // Accesses has one for a load, a store or an atomic, and two for cp. Any other instruction has none.
 func (in *Instruction) Accesses() (found []Access) {
-	if !in.Is("ld", "ldu", "st", "atom", "red", "cp") || in.Has("param", "bulk", "mbarrier") {
+	if !in.Is("ld", "ldu", "st", "atom", "red", "cp") || in.HasModifier("param", "bulk", "mbarrier") {
 		return nil
 	}
 	bytes, named := 1, []string{}
 	for _, modifier := range in.Modifiers {
-		if factor, isSize := sizeOf(modifier); isSize {
+		if factor, isSize := bytesOrVectorLength(modifier); isSize {
 			bytes *= factor
-		} else if space, _, _ := strings.Cut(modifier, "::"); slices.Contains(spaces, space) {
+		} else if space, _, _ := strings.Cut(modifier, "::"); slices.Contains(stateSpaces, space) {
 			named = append(named, space)
 		}
 	}
@@ -121,8 +121,8 @@ func (in *Instruction) Accesses() (found []Access) {
 	return found
 }
 
-// sizeOf returns the bytes of a type such as f32 or f16x2, or the length of a vector such as v4.
-func sizeOf(modifier string) (int, bool) {
+// bytesOrVectorLength returns the bytes of a type such as f32 or f16x2, or the length of a vector such as v4.
+func bytesOrVectorLength(modifier string) (int, bool) {
 	digits, isPair := strings.CutSuffix(strings.TrimLeft(modifier, "vbusf"), "x2")
 	switch n, err := strconv.Atoi(digits); {
 	case err != nil:

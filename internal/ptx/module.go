@@ -35,10 +35,10 @@ type Declaration struct {
 	Span
 	Name, Space      string // the state space has no dot
 	Linkage          string // such as .extern
-	Class            byte   // as a Parameter's; 0 for a predicate or a texture
+	TypeLetter       byte   // as a Parameter's; 0 for a predicate or a texture
 	Bytes            int    // of one element, if it is Unsized
 	Unsized, Pointer bool   // declared with [], and with .ptr
-	Value            *Operand
+	Initialiser      *Operand
 }
 
 // Function is a kernel or a device function.
@@ -54,9 +54,9 @@ type Function struct {
 
 // Code is what a function's body holds, in all its scopes.
 type Code struct {
-	Declarations []Declaration
-	Instructions []*Instruction
-	Labels       map[string][]int // the index of the instruction that follows, for each scope that has the label
+	Declarations        []Declaration
+	Instructions        []*Instruction
+	InstructionsAtLabel map[string][]int // the index of the instruction that follows, for each scope that has the label
 }
 
 // TextAt returns the text of a span.
@@ -72,8 +72,8 @@ func (m *Module) Kernel(name string) (*Function, error) {
 	return nil, fmt.Errorf("the PTX has no kernel %q", name)
 }
 
-// VariablesIn returns the variables in some state spaces that the module and these functions declare.
-func (m *Module) VariablesIn(functions []*Function, spaces ...string) map[string]Declaration {
+// VariablesInSpaces returns the variables in some state spaces that the module and these functions declare.
+func (m *Module) VariablesInSpaces(functions []*Function, spaces ...string) map[string]Declaration {
 	all, found := slices.Clone(m.Declarations), map[string]Declaration{}
 	for _, f := range functions {
 		all = append(all, f.Code().Declarations...)
@@ -104,17 +104,17 @@ func HasInstruction(functions []*Function, name string) bool {
 	return slices.ContainsFunc(Instructions(functions), func(in *Instruction) bool { return in.Is(name) })
 }
 
-// WordCounts counts the words in the bodies of some functions.
-func (m *Module) WordCounts(functions ...*Function) map[string]int {
+// CountWordsInBodies counts the words in the bodies of some functions.
+func (m *Module) CountWordsInBodies(functions ...*Function) map[string]int {
 	bodies := lists.Map(functions, func(f *Function) string { return m.TextAt(f.Body) })
 	return CountWords(strings.Join(bodies, "\n"))
 }
 
 // Calls is all that a kernel reaches.
 type Calls struct {
-	Functions []*Function // the kernel first
-	Names     []string    // also those with no body, and registers for calls through pointers
-	Recursive bool
+	ReachedFunctions []*Function // the kernel first
+	CalleeNames      []string    // also those with no body, and registers for calls through pointers
+	Recursive        bool
 }
 
 // Calls follows a kernel's call instructions.
@@ -132,22 +132,22 @@ func (m *Module) Calls(kernel *Function) Calls {
 // reachableFunctions returns a kernel, and the device functions that it calls or takes the address of.
 // mayRun takes a call through a pointer, such as a virtual one, to reach every device function.
 func (m *Module) reachableFunctions(kernel *Function) (named, mayRun []*Function) {
-	calls := m.walkCallGraph(kernel, func(f *Function) []string { return slices.Sorted(maps.Keys(m.WordCounts(f))) })
-	if !slices.Contains(calls.Names, ".callprototype") && !slices.Contains(calls.Names, ".calltargets") {
-		return calls.Functions, calls.Functions
+	calls := m.walkCallGraph(kernel, func(f *Function) []string { return slices.Sorted(maps.Keys(m.CountWordsInBodies(f))) })
+	if !slices.Contains(calls.CalleeNames, ".callprototype") && !slices.Contains(calls.CalleeNames, ".calltargets") {
+		return calls.ReachedFunctions, calls.ReachedFunctions
 	}
-	return calls.Functions, append(slices.Collect(maps.Values(m.deviceFunctions)), kernel)
+	return calls.ReachedFunctions, append(slices.Collect(maps.Values(m.deviceFunctions)), kernel)
 }
 
 func (m *Module) walkCallGraph(kernel *Function, namesIn func(*Function) []string) (c Calls) {
 	onStack := map[*Function]bool{}
 	var visit func(f *Function)
 	visit = func(f *Function) {
-		c.Functions, onStack[f] = append(c.Functions, f), true
+		c.ReachedFunctions, onStack[f] = append(c.ReachedFunctions, f), true
 		for _, name := range namesIn(f) {
 			callee := m.deviceFunctions[name]
 			isCaller, seen := onStack[callee]
-			c.Names, c.Recursive = append(c.Names, name), c.Recursive || isCaller
+			c.CalleeNames, c.Recursive = append(c.CalleeNames, name), c.Recursive || isCaller
 			if callee != nil && !seen {
 				visit(callee)
 			}

@@ -7,9 +7,9 @@ import (
 )
 
 var (
-	linkages    = []string{".extern", ".visible", ".weak", ".common"}
-	spaces      = []string{"global", "const", "shared", "local", "param", "reg"}
-	depthChange = [256]int{'[': 1, '{': 1, '(': 1, ']': -1, '}': -1, ')': -1}
+	linkages           = []string{".extern", ".visible", ".weak", ".common"}
+	stateSpaces        = []string{"global", "const", "shared", "local", "param", "reg"}
+	bracketDepthChange = [256]int{'[': 1, '{': 1, '(': 1, ']': -1, '}': -1, ')': -1}
 )
 
 // Parse takes any text. A function that is cut short has a Body that ends with the text.
@@ -24,15 +24,15 @@ func Parse(text string) *Module {
 		case ".address_size":
 			m.AddressSize = p.directive()
 		case ".file":
-			p.next()
-			number := p.next()
+			p.consume()
+			number := p.consume()
 			m.files[number] = strings.Trim(p.text, `"`)
 		case ".entry", ".func":
 			p.function(m)
 		case ".global", ".const", ".shared", ".local":
 			m.Declarations = append(m.Declarations, p.variable())
 		default:
-			p.next()
+			p.consume()
 		}
 	}
 	return m
@@ -40,28 +40,28 @@ func Parse(text string) *Module {
 
 func (p *parser) directive() Directive {
 	d := Directive{Span: p.Span}
-	p.next()
+	p.consume()
 	for more := p.hasTokenOtherThan("{", ";") && p.text[0] != '.'; more; more = p.accept(",") {
 		d.End = p.End
-		d.Values = append(d.Values, p.next())
+		d.Values = append(d.Values, p.consume())
 	}
 	return d
 }
 
-// linkage returns the token before this one if it is such as .extern.
-func (p *parser) linkage() string {
-	if slices.Contains(linkages, p.last.text) {
-		return p.last.text
+// precedingLinkage returns the token before this one if it is such as .extern.
+func (p *parser) precedingLinkage() string {
+	if slices.Contains(linkages, p.previous.text) {
+		return p.previous.text
 	}
 	return ""
 }
 
 func (p *parser) function(m *Module) {
-	f := &Function{Start: p.Start, Linkage: p.linkage(), Directives: map[string]Directive{}}
-	f.IsKernel = p.next() == ".entry"
+	f := &Function{Start: p.Start, Linkage: p.precedingLinkage(), Directives: map[string]Directive{}}
+	f.IsKernel = p.consume() == ".entry"
 	f.Results, _ = p.parameters()
 	f.NameEnd = p.End
-	f.Name = p.next()
+	f.Name = p.consume()
 	f.Parameters, f.ParameterList = p.parameters()
 	for p.hasTokenOtherThan("{", ";") {
 		name := p.text
@@ -74,7 +74,7 @@ func (p *parser) function(m *Module) {
 		m.Prototypes = append(m.Prototypes, f)
 		return
 	}
-	f.Body = Span{p.End, p.End + closingBrace(m.Text[p.End:])}
+	f.Body = Span{p.End, p.End + closingBraceIndex(m.Text[p.End:])}
 	f.Code = sync.OnceValue(func() Code { return newParser(m.Text[:f.Body.End], f.Body.Start).code(m.files) })
 	m.Functions = append(m.Functions, f)
 	if !f.IsKernel {
@@ -83,8 +83,8 @@ func (p *parser) function(m *Module) {
 	p.seek(f.Body.End)
 }
 
-// closingBrace returns the place of the brace that closes one already open.
-func closingBrace(text string) int {
+// closingBraceIndex returns the place of the brace that closes one already open.
+func closingBraceIndex(text string) int {
 	depth, steps := 1, [256]int{'{': 1, '}': -1}
 	for i := range len(text) {
 		depth += steps[text[i]]
@@ -105,40 +105,40 @@ func (p *parser) parameters() (found []Declaration, list Span) {
 		found = append(found, p.declaration())
 	}
 	p.skipPast(")")
-	return found, Span{start, p.last.End}
+	return found, Span{start, p.previous.End}
 }
 
 func (p *parser) variable() Declaration {
 	d := p.declaration()
 	if p.accept("=") {
-		d.Value = new(p.operand())
+		d.Initialiser = new(p.operand())
 	}
 	p.skipPast(";")
-	d.End = p.last.End
+	d.End = p.previous.End
 	return d
 }
 
 func (p *parser) declaration() Declaration {
-	d := Declaration{Span: p.Span, Linkage: p.linkage(), Bytes: 1}
+	d := Declaration{Span: p.Span, Linkage: p.precedingLinkage(), Bytes: 1}
 	if d.Linkage != "" {
-		d.Start = p.last.Start
+		d.Start = p.previous.Start
 	}
-	d.Space = strings.TrimPrefix(p.next(), ".")
+	d.Space = strings.TrimPrefix(p.consume(), ".")
 	for strings.HasPrefix(p.text, ".") {
-		switch modifier := p.next()[1:]; modifier {
+		switch modifier := p.consume()[1:]; modifier {
 		case "align":
-			p.next()
+			p.consume()
 		case "attribute":
 			p.skipPast(")")
 		case "ptr":
 			d.Pointer = true
 		default:
-			if bytes, isSize := sizeOf(modifier); isSize {
-				d.Bytes, d.Class = d.Bytes*bytes, modifier[0] // the type comes after .v2 or .v4
+			if bytes, isSize := bytesOrVectorLength(modifier); isSize {
+				d.Bytes, d.TypeLetter = d.Bytes*bytes, modifier[0] // the type comes after .v2 or .v4
 			}
 		}
 	}
-	d.Name = p.next()
+	d.Name = p.consume()
 	for p.accept("[") {
 		d.Bytes, d.Unsized = d.Bytes*numberOr(p.text, 1), d.Unsized || p.text == "]"
 		p.skipPast("]")
@@ -147,28 +147,28 @@ func (p *parser) declaration() Declaration {
 }
 
 func (p *parser) code(files map[string]string) Code {
-	c := Code{Labels: map[string][]int{}}
+	c := Code{InstructionsAtLabel: map[string][]int{}}
 	var source Source
 	labelled := false
 	for p.hasTokenOtherThan() {
 		switch first := p.text[0]; {
 		case p.text == ".loc": // it ends with its line, and has no semicolon
 			_, rest, _ := strings.Cut(p.source[p.End:], "\n")
-			p.next()
-			source.File = files[p.next()]
+			p.consume()
+			source.File = files[p.consume()]
 			source.Line = numberOr(p.text, 0)
 			p.seek(len(p.source) - len(rest))
-		case first == '.' && slices.Contains(spaces, p.text[1:]):
+		case first == '.' && slices.Contains(stateSpaces, p.text[1:]):
 			c.Declarations = append(c.Declarations, p.variable())
 		case first == '.' && !slices.Contains(linkages, p.text):
 			p.skipPast(";")
-		case first != '@' && !startsName(first):
-			p.next()
+		case first != '@' && !canStartName(first):
+			p.consume()
 		case strings.HasPrefix(strings.TrimLeft(p.source[p.End:], " \t\r\n"), ":"):
 			label := p.text
 			p.skipPast(":")
 			if p.hasTokenOtherThan(".callprototype", ".calltargets", ".branchtargets") || p.text == "" { // those name no place in the code
-				c.Labels[label], labelled = append(c.Labels[label], len(c.Instructions)), true
+				c.InstructionsAtLabel[label], labelled = append(c.InstructionsAtLabel[label], len(c.Instructions)), true
 			}
 		default:
 			in := p.instruction()
@@ -183,16 +183,16 @@ func (p *parser) code(files map[string]string) Code {
 
 // instruction stops at the semicolon.
 func (p *parser) instruction() *Instruction {
-	in := &Instruction{Span: p.Span, PreviousEnd: p.last.End}
+	in := &Instruction{Span: p.Span, PreviousEnd: p.previous.End}
 	if p.accept("@") {
 		if p.accept("!") {
 			in.Guard = "!"
 		}
-		in.Guard += p.next()
+		in.Guard += p.consume()
 	}
 	in.OpcodeStart, in.Opcode = p.Start, p.text
-	words := strings.Split(p.next(), ".")
-	in.Name, in.Modifiers = words[0], words[1:]
+	words := strings.Split(p.consume(), ".")
+	in.BaseOpcode, in.Modifiers = words[0], words[1:]
 	for more := p.hasTokenOtherThan(";"); more; more = p.accept(",") {
 		in.Operands = append(in.Operands, p.operand())
 	}
@@ -202,9 +202,9 @@ func (p *parser) instruction() *Instruction {
 
 func (p *parser) operand() Operand {
 	o := Operand{Span: Span{p.Start, p.Start}}
-	for depth := 0; p.hasTokenOtherThan(";") && (depth > 0 || p.text != ","); p.next() {
-		depth += depthChange[p.text[0]]
-		if startsName(p.text[0]) {
+	for depth := 0; p.hasTokenOtherThan(";") && (depth > 0 || p.text != ","); p.consume() {
+		depth += bracketDepthChange[p.text[0]]
+		if canStartName(p.text[0]) {
 			name, _, _ := strings.Cut(p.text, ".")
 			o.Names = append(o.Names, name)
 		}
@@ -225,8 +225,8 @@ type token struct {
 // parser stands at a token. It never fails: it passes over what it cannot read, and leaves that for ptxas to report.
 type parser struct {
 	token
-	last   token
-	source string
+	previous token
+	source   string
 }
 
 func newParser(source string, start int) *parser {
@@ -235,8 +235,8 @@ func newParser(source string, start int) *parser {
 	return p
 }
 
-// next moves on, and returns the text that it passed.
-func (p *parser) next() string { return p.seek(p.End) }
+// consume moves on, and returns the text that it passed.
+func (p *parser) consume() string { return p.seek(p.End) }
 
 func (p *parser) seek(start int) string {
 	p.End = start
@@ -244,12 +244,12 @@ func (p *parser) seek(start int) string {
 		start++
 	}
 	end := start + tokenLength(p.source[start:])
-	p.last, p.token = p.token, token{Span{start, end}, p.source[start:end]}
-	return p.last.text
+	p.previous, p.token = p.token, token{Span{start, end}, p.source[start:end]}
+	return p.previous.text
 }
 
 // accept moves on if the token is this one.
-func (p *parser) accept(text string) bool { return p.text == text && p.next() != "" }
+func (p *parser) accept(text string) bool { return p.text == text && p.consume() != "" }
 
 // hasTokenOtherThan reports whether there is a token, and it is none of these.
 func (p *parser) hasTokenOtherThan(ends ...string) bool {
@@ -258,9 +258,9 @@ func (p *parser) hasTokenOtherThan(ends ...string) bool {
 
 func (p *parser) skipPast(end string) {
 	for p.hasTokenOtherThan(end) {
-		p.next()
+		p.consume()
 	}
-	p.next()
+	p.consume()
 }
 
 func tokenLength(text string) int {
@@ -275,7 +275,7 @@ func tokenLength(text string) int {
 	case strings.HasPrefix(text, "/*"):
 		_, rest, _ := strings.Cut(text[2:], "*/")
 		return len(text) - len(rest)
-	case !startsName(text[0]) && !isDigit(text[0]) && text[0] != '.':
+	case !canStartName(text[0]) && !isDigit(text[0]) && text[0] != '.':
 		return 1
 	}
 	n := 1
@@ -283,7 +283,7 @@ func tokenLength(text string) int {
 		// An opcode is one word with its modifiers, but .reg.b32 is two directives.
 		if c := text[n]; c == ':' && strings.HasPrefix(text[n:], "::") {
 			n++
-		} else if !startsName(c) && !isDigit(c) && (c != '.' || text[0] == '.') {
+		} else if !canStartName(c) && !isDigit(c) && (c != '.' || text[0] == '.') {
 			break
 		}
 	}
@@ -292,15 +292,15 @@ func tokenLength(text string) int {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func startsName(c byte) bool {
+func canStartName(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_' || c == '$' || c == '%'
 }
 
 // CountWords counts each name, opcode and directive in some PTX. %tid.x is one word.
 func CountWords(text string) map[string]int {
 	counts := map[string]int{}
-	for p := newParser(text, 0); p.hasTokenOtherThan(); p.next() {
-		if startsName(p.text[0]) || p.text[0] == '.' {
+	for p := newParser(text, 0); p.hasTokenOtherThan(); p.consume() {
+		if canStartName(p.text[0]) || p.text[0] == '.' {
 			counts[p.text]++
 		}
 	}
@@ -310,7 +310,7 @@ func CountWords(text string) map[string]int {
 func withoutComments(text string) string {
 	var out strings.Builder
 	copied := 0
-	for p := newParser(text, 0); p.hasTokenOtherThan(); p.next() {
+	for p := newParser(text, 0); p.hasTokenOtherThan(); p.consume() {
 		if p.text[0] == '/' && p.text != "/" {
 			out.WriteString(text[copied:p.Start] + " " + strings.Repeat("\n", strings.Count(p.text, "\n")))
 			copied = p.End

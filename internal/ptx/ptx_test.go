@@ -32,13 +32,13 @@ const sample = `
 func TestReadEntry(t *testing.T) {
 	all := [3]bool{true, true, true}
 	for name, want := range map[string]Entry{
-		"plain":    {BlockRank: 1, GridRank: 1, IgnoresSide: all, Parameters: []Parameter{{8, 'u', true}, {4, 'f', false}, {24, 'b', false}}},
-		"synced":   {BlockRank: 1, GridRank: 1, Barriers: 1, IgnoresSide: all},
-		"named":    {BlockRank: 1, GridRank: 1, Barriers: 6, IgnoresSide: all},
-		"computed": {BlockRank: 1, GridRank: 1, Barriers: 16, ReadsBlockDim: true, IgnoresSide: [3]bool{true, true, false}},
+		"plain":    {BlockRank: 1, GridRank: 1, IgnoresThreadIdx: all, Parameters: []Parameter{{8, 'u', true}, {4, 'f', false}, {24, 'b', false}}},
+		"synced":   {BlockRank: 1, GridRank: 1, Barriers: 1, IgnoresThreadIdx: all},
+		"named":    {BlockRank: 1, GridRank: 1, Barriers: 6, IgnoresThreadIdx: all},
+		"computed": {BlockRank: 1, GridRank: 1, Barriers: 16, ReadsBlockDim: true, IgnoresThreadIdx: [3]bool{true, true, false}},
 		"tiled": {
-			IgnoresSide: [3]bool{true, false, true},
-			BlockRank:   2, GridRank: 1, Parameters: []Parameter{{8, 'u', false}, {8, 'u', true}}, RequiredBlock: []int{16, 8}, DynamicShared: true, UnsetConstants: []Variable{{"w", 36, 'b', true, false, false}},
+			IgnoresThreadIdx: [3]bool{true, false, true},
+			BlockRank:        2, GridRank: 1, Parameters: []Parameter{{8, 'u', false}, {8, 'u', true}}, RequiredBlock: []int{16, 8}, DynamicShared: true, UnsetConstants: []Variable{{"w", 36, 'b', true, false, false}},
 		},
 	} {
 		got, err := Parse(sample).Entry(name)
@@ -52,10 +52,10 @@ func TestReadEntry(t *testing.T) {
 }
 
 func TestVariables(t *testing.T) {
-	assert.Equal(t, []Variable{{"w", 36, 'b', true, false, false}, {"given", 4, 'u', true, true, false}}, Parse(sample).Variables())
+	assert.Equal(t, []Variable{{"w", 36, 'b', true, false, false}, {"given", 4, 'u', true, true, false}}, Parse(sample).HostSettableVariables())
 	m := Parse(`.func f() { ret; } .global .texref t; .extern .global .u32 e;
 .global .attribute(.managed) .v2 .f32 pairs[2][3]; .global .u64 table[2] = {0, f};`)
-	assert.Equal(t, []Variable{{"pairs", 48, 'f', false, false, false}, {"table", 16, 'u', false, true, true}}, m.Variables())
+	assert.Equal(t, []Variable{{"pairs", 48, 'f', false, false, false}, {"table", 16, 'u', false, true, true}}, m.HostSettableVariables())
 }
 
 func TestParseFindsBodiesAndPassesOverDeclarations(t *testing.T) {
@@ -104,14 +104,14 @@ func TestParseReadsDirectivesLabelsAndOperands(t *testing.T) {
 	assert.Equal(t, ".maxntid 64, 2", m.TextAt(m.Functions[0].Directives[".maxntid"].Span))
 	code := m.Functions[0].Code()
 	assert.Equal(t, ".reg.b32 r;", m.TextAt(code.Declarations[0].Span))
-	assert.Equal(t, map[string][]int{"again": {1}}, code.Labels, "a prototype's name is no place in the code")
+	assert.Equal(t, map[string][]int{"again": {1}}, code.InstructionsAtLabel, "a prototype's name is no place in the code")
 
 	load := code.Instructions[1]
 	assert.Equal(t, "@!%p ld.global.L1::evict_last.v2.f32 { a, b }, [ %rd1 + -0x10 ];", m.TextAt(load.Span))
 	written, read := load.Registers()
 	assert.Equal(t, [][]string{{"a", "b"}, {"%rd1"}}, [][]string{written, read})
-	callee, callArgsNode := code.Instructions[2].Callee()
-	assert.Equal(t, []string{"%rd2", "(y, z)"}, []string{callee.Text, callArgsNode.Text})
+	callee, arguments := code.Instructions[2].Callee()
+	assert.Equal(t, []string{"%rd2", "(y, z)"}, []string{callee.Text, arguments.Text})
 
 	var accesses []string
 	for _, a := range append(load.Accesses(), code.Instructions[3].Accesses()...) {

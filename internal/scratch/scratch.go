@@ -17,8 +17,8 @@ import (
 const (
 	folderPrefix = "sweep-"
 	lockName     = "in-use"
-	// guardScript waits until its stdin is closed, which is when sweep has died, and then ends its process group.
-	guardScript = `read _; trap '' TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }; kill -9 0`
+	// cleanupScript waits until its stdin is closed, which is when sweep has died, and then ends its process group.
+	cleanupScript = `read _; trap '' TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }; kill -9 0`
 )
 
 // Folder is in TMPDIR. If sweep is killed, a guard process removes it; if that is killed too, the next sweep does.
@@ -27,14 +27,14 @@ type Folder struct {
 	// KeepAlivePipe holds the guard back for as long as any process has it open.
 	KeepAlivePipe *os.File
 
-	lock  *os.File
-	guard *exec.Cmd
+	lock           *os.File
+	cleanupProcess *exec.Cmd
 }
 
 // New makes a folder that only this user can read. Remove it when done.
 func New() (*Folder, error) {
 	f := &Folder{}
-	if err := lists.RunUntilError(f.create, f.startGuard); err != nil {
+	if err := lists.RunUntilError(f.create, f.startCleanupProcess); err != nil {
 		f.Remove()
 		return nil, fmt.Errorf("%w; set TMPDIR to a folder that can be written, and has room", err)
 	}
@@ -63,31 +63,33 @@ func tryLock(file *os.File) bool {
 	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
 }
 
-func (f *Folder) startGuard() error {
+func (f *Folder) startCleanupProcess() error {
 	stdin, lifeline, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = stdin.Close() }() // the guard has its own
-	guard := exec.Command("/bin/sh", "-c", guardScript, f.Path)
+	guard := exec.Command("/bin/sh", "-c", cleanupScript, f.Path)
 	guard.Stdin, guard.Env, guard.Dir = stdin, []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, "/"
 	guard.SysProcAttr, f.KeepAlivePipe = &syscall.SysProcAttr{Setpgid: true}, lifeline
 	if err := guard.Start(); err != nil {
 		return err
 	}
-	f.guard = guard
+	f.cleanupProcess = guard
 	return nil
 }
 
 // Command has the folder as its TMPDIR. It and all that it starts are killed when ctx ends, the folder is removed, or sweep dies.
 func (f *Folder) Command(ctx context.Context, name string, arguments ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, arguments...)
-	cmd.Env, cmd.Cancel = append(os.Environ(), "TMPDIR="+f.Path), f.killGroup
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.guard.Process.Pid}
+	cmd.Env, cmd.Cancel = append(os.Environ(), "TMPDIR="+f.Path), f.killProcessGroup
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.cleanupProcess.Process.Pid}
 	return cmd
 }
 
-func (f *Folder) killGroup() error { return syscall.Kill(-f.guard.Process.Pid, syscall.SIGKILL) }
+func (f *Folder) killProcessGroup() error {
+	return syscall.Kill(-f.cleanupProcess.Process.Pid, syscall.SIGKILL)
+}
 
 // CheckFreeSpace tells whether the disk is full, which a program that has failed there may not have said.
 func (f *Folder) CheckFreeSpace() error {
@@ -100,9 +102,9 @@ func (f *Folder) CheckFreeSpace() error {
 
 // Remove takes the folder away, with what still runs in it. A leftover is no reason to fail.
 func (f *Folder) Remove() {
-	if f.guard != nil {
-		_ = f.killGroup()
-		_ = f.guard.Wait()
+	if f.cleanupProcess != nil {
+		_ = f.killProcessGroup()
+		_ = f.cleanupProcess.Wait()
 	}
 	_ = f.lock.Close() // first, since NFS keeps an open file in its folder
 	_ = os.RemoveAll(f.Path)

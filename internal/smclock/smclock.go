@@ -7,16 +7,16 @@ const allowedDropShare = 0.014
 // BoostDriftShare is how far a boost clock moves with no cause that a rest would cure.
 const BoostDriftShare = 0.05
 
-// IsLowBeyondDrift is IsBelowSteady, but lets a clock that wanders be as low as BoostDriftShare.
+// IsLowBeyondDrift is IsTooFarBelowSteady, but lets a clock that wanders be as low as BoostDriftShare.
 func IsLowBeyondDrift(mhz, steadyMHz float64, wanders bool) bool {
-	return IsBelowSteady(mhz, steadyMHz) && (!wanders || mhz < (1-BoostDriftShare)*steadyMHz)
+	return IsTooFarBelowSteady(mhz, steadyMHz) && (!wanders || mhz < (1-BoostDriftShare)*steadyMHz)
 }
 
-// IsBelowSteady reports whether a clock reading is too far below the steady clock for a fair sample.
+// IsTooFarBelowSteady reports whether a clock reading is too far below the steady clock for a fair sample.
 // A reading of zero was not measured and is no evidence.
-func IsBelowSteady(mhz, steadyMHz float64) bool {
+func IsTooFarBelowSteady(mhz, steadyMHz float64) bool {
 	return mhz > 0 && mhz < (1-allowedDropShare)*steadyMHz
 }
 
-// ReadingsDiffer reports whether either of two clock readings IsBelowSteady against the other.
-func ReadingsDiffer(a, b float64) bool { return IsBelowSteady(min(a, b), max(a, b)) }
+// DifferBeyondJitter reports whether either of two clock readings IsTooFarBelowSteady against the other.
+func DifferBeyondJitter(a, b float64) bool { return IsTooFarBelowSteady(min(a, b), max(a, b)) }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestSagging(t *testing.T) {
-	assert.False(t, IsBelowSteady(1965, 1980))
-	assert.True(t, IsBelowSteady(1950, 1980))
-	assert.False(t, IsBelowSteady(0, 1980))
+	assert.False(t, IsTooFarBelowSteady(1965, 1980))
+	assert.True(t, IsTooFarBelowSteady(1950, 1980))
+	assert.False(t, IsTooFarBelowSteady(0, 1980))
 }

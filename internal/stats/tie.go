@@ -20,19 +20,19 @@ const DefaultThresholdPct = 3
 // CardNoisePct is by how much two cards of one model may differ, likewise.
 const CardNoisePct = 2
 
-// TimerResolution is the smallest difference that means anything, given an empty kernel's time.
-func TimerResolution(floor float64, inBatch bool) float64 {
+// ResolutionFromFloor is the smallest difference that means anything, given an empty kernel's time.
+func ResolutionFromFloor(floor float64, inBatch bool) float64 {
 	if inBatch {
 		return batchResolutionShare * floor
 	}
 	return singleResolutionShare * floor
 }
 
-// TieMargin is the largest difference from the fastest time that is too small to matter: 1% of that time, or the Resolution if that is more.
+// TieMargin is the largest difference from the fastest time that is too small to matter: 1% of that time, or the timer's resolution if that is more.
 func TieMargin(fastest, resolution float64) float64 { return max(tieMarginShare*fastest, resolution) }
 
 // TickMargin is the difference that the timer's tick alone can make between the means of two equal sizes.
-func TickMargin(a, b Series) float64 { return tickSigmas * math.Hypot(a.tickErr, b.tickErr) }
+func TickMargin(a, b Series) float64 { return tickSigmas * math.Hypot(a.tickStdErr, b.tickStdErr) }
 
 // Tied reports whether s is within margin or the TickMargin of fastest, or not slower by Welch's test at 95%.
 func Tied(s, fastest Series, margin float64) bool {

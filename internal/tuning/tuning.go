@@ -20,8 +20,8 @@ import (
 
 // These names mean something with no spec's help.
 const (
-	Registers = "registers"
-	Entry     = "entry"
+	RegisterCapAxis = "registers"
+	EntryAxis       = "entry"
 	// NoRegisterCap is a value of Registers.
 	NoRegisterCap = "none"
 )
@@ -46,7 +46,7 @@ func ParseAxis(name string, lists ...string) (Axis, error) {
 			if err != nil {
 				return a, fmt.Errorf("%s: %w", a.Name, err)
 			}
-			if a.Values = append(a.Values, values...); len(a.Values) > limit.TunedValues {
+			if a.Values = append(a.Values, values...); len(a.Values) > limit.ValuesPerTunedName {
 				return a, a.Check()
 			}
 		}
@@ -94,7 +94,7 @@ func expandRange(item string) (values []string, err error) {
 	if step == 0 && (from == 0 || to%from != 0 || (to/from)&(to/from-1) != 0) {
 		return nil, fmt.Errorf("a range doubles, which does not lead from %d to %d; for every number write %[1]d..%d:1", from, to)
 	}
-	for v := from; v <= to && len(values) <= limit.TunedValues; v += cmp.Or(step, v) {
+	for v := from; v <= to && len(values) <= limit.ValuesPerTunedName; v += cmp.Or(step, v) {
 		values = append(values, strconv.FormatInt(v, 10))
 	}
 	return values, nil
@@ -105,8 +105,8 @@ func (a Axis) Check() error {
 	switch {
 	case !namePattern.MatchString(a.Name):
 		return fmt.Errorf("%q cannot be tuned; a name has letters, digits and _", a.Name)
-	case len(a.Values) > limit.TunedValues:
-		return fmt.Errorf("%s has more than the limit of %s; use a larger step", a.Name, count.Of(limit.TunedValues, "value"))
+	case len(a.Values) > limit.ValuesPerTunedName:
+		return fmt.Errorf("%s has more than the limit of %s; use a larger step", a.Name, count.Of(limit.ValuesPerTunedName, "value"))
 	case len(a.Values) == 0 || slices.Contains(a.Values, ""):
 		return fmt.Errorf("%s lacks a value; write them as in 1,2,4", a.Name)
 	}
@@ -164,7 +164,7 @@ const DefaultBudgetTime = time.Minute
 // ParseBudget reads 200 or 90s.
 func ParseBudget(text string) (Budget, error) {
 	if _, err := parse.Count(text); !errors.Is(err, parse.ErrNotCount) {
-		n, err := parse.CountWithin(text, 1, limit.Configurations)
+		n, err := parse.CountWithin(text, 1, limit.TriedConfigurations)
 		return Budget{Configurations: int(n)}, err
 	}
 	d, err := parse.Duration(strings.TrimSpace(text))

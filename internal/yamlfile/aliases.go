@@ -13,13 +13,13 @@ import (
 
 // aliasExpander writes out aliases and << merges. The library resolves them only across a whole document, and without a bound.
 type aliasExpander struct {
-	anchors          map[string]ast.Node // expanded already
-	nodeCount, bytes int
+	anchors                  map[string]ast.Node // expanded already
+	nodeCount, expandedBytes int
 }
 
 func (e *aliasExpander) expand(node ast.Node, depth int) (_ ast.Node, err error) {
-	e.nodeCount, e.bytes = e.nodeCount+1, e.bytes+len(scalarText(node))
-	if e.bytes > limit.YAMLBytes {
+	e.nodeCount, e.expandedBytes = e.nodeCount+1, e.expandedBytes+len(scalarText(node))
+	if e.expandedBytes > limit.YAMLBytes {
 		return nil, EmptyWordAt(node).Errorf("with its aliases written out, it is larger than the limit of %s; split it", count.Bytes(limit.YAMLBytes))
 	}
 	if err := checkDepthAndValueCount(EmptyWordAt(node), depth, e.nodeCount); err != nil {

@@ -90,8 +90,8 @@ func (m *OrderedMap[T]) UnmarshalYAML(node ast.Node) error {
 // Texts drops the lines.
 func Texts(words []Word) []string { return lists.Map(words, func(w Word) string { return w.Text }) }
 
-// Defines spells macros as a compiler takes them: null is NAME, and "" is NAME=.
-func Defines(macros OrderedMap[Word]) (defines []string) {
+// FormatDefines spells macros as a compiler takes them: null is NAME, and "" is NAME=.
+func FormatDefines(macros OrderedMap[Word]) (defines []string) {
 	for _, macro := range macros {
 		if defines = append(defines, macro.Name.Text); macro.Value.Line > 0 {
 			defines[len(defines)-1] += "=" + macro.Value.Text

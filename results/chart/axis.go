@@ -11,31 +11,31 @@ import (
 )
 
 const (
-	axisPadding = 0.025 // of the axis, at each end
-	minLabelGap = 0.042 // of the axis: room for four digits
-	maxTicks    = 128   // more would merge into a bar
+	axisPaddingShare = 0.025 // of the axis, at each end
+	minLabelGapShare = 0.042 // of the axis: room for four digits
+	maxTicks         = 128   // more would merge into a bar
 )
 
 // xAxis has its ticks at the swept values.
 type xAxis struct {
-	title         string
-	values        []int                  // ascending
-	tickLabel     func(value int) string // the number itself if nil
-	linear        bool                   // even where a log scale would suit
-	alwaysLabel   int                    // one of the values
-	extraValues   []int                  // kept in range
-	tickAt        []int                  // if not at the values
-	labelGapScale float64                // widens the room for a label
-	hoverText     func(value int) string
+	title               string
+	values              []int                  // ascending
+	tickLabel           func(value int) string // the number itself if nil
+	forceLinear         bool                   // even where a log scale would suit
+	alwaysLabelledValue int                    // one of the values
+	valuesKeptInRange   []int                  // kept in range
+	tickAt              []int                  // if not at the values
+	labelGapScale       float64                // widens the room for a label
+	hoverText           func(value int) string
 }
 
 // isLogScale suits sizes such as 8, 32, 128, 512, which a linear axis would crowd into its corner.
 func (a xAxis) isLogScale() bool {
 	n := len(a.values)
-	return !a.linear && n > 2 && a.values[n-1]-a.values[n-2] >= 4*(a.values[1]-a.values[0]) && a.values[n-1] >= 16*a.values[0]
+	return !a.forceLinear && n > 2 && a.values[n-1]-a.values[n-2] >= 4*(a.values[1]-a.values[0]) && a.values[n-1] >= 16*a.values[0]
 }
 
-func (a xAxis) label() string {
+func (a xAxis) titleWithScale() string {
 	if a.isLogScale() {
 		return a.title + ", log scale"
 	}
@@ -46,12 +46,12 @@ func (a xAxis) label() string {
 func (a *xAxis) includeIfNear(block int) {
 	low, high := a.extent()
 	if reach := (high - low) / 4; block >= low-reach && block <= high+reach {
-		a.extraValues = append(a.extraValues, block)
+		a.valuesKeptInRange = append(a.valuesKeptInRange, block)
 	}
 }
 
 func (a xAxis) extent() (low, high int) {
-	shown := append([]int{a.values[0], a.values[len(a.values)-1]}, a.extraValues...)
+	shown := append([]int{a.values[0], a.values[len(a.values)-1]}, a.valuesKeptInRange...)
 	return slices.Min(shown), slices.Max(shown)
 }
 
@@ -59,10 +59,10 @@ func (a xAxis) applyTo(axis *plot.Axis) {
 	first, last := a.extent()
 	low, high := float64(first), float64(last)
 	if a.isLogScale() {
-		pad := math.Pow(high/low, axisPadding)
+		pad := math.Pow(high/low, axisPaddingShare)
 		axis.Min, axis.Max, axis.Scale = low/pad, high*pad, plot.LogScale{}
 	} else {
-		pad := max(axisPadding*(high-low), 0.5)
+		pad := max(axisPaddingShare*(high-low), 0.5)
 		axis.Min, axis.Max = low-pad, high+pad
 	}
 	axis.Tick.Marker = plot.ConstantTicks(a.ticks(func(block int) float64 { return axis.Norm(float64(block)) }))
@@ -71,9 +71,9 @@ func (a xAxis) applyTo(axis *plot.Axis) {
 // ticks labels the anchor, then every size that has room, the roundest first.
 func (a xAxis) ticks(position func(block int) float64) []plot.Tick {
 	if a.tickAt != nil {
-		a.values, a.alwaysLabel = slices.Compact(slices.Clone(a.tickAt)), a.tickAt[0]
+		a.values, a.alwaysLabelledValue = slices.Compact(slices.Clone(a.tickAt)), a.tickAt[0]
 	}
-	labelled, gap := []int{a.alwaysLabel}, minLabelGap*max(a.labelGapScale, 1)
+	labelled, gap := []int{a.alwaysLabelledValue}, minLabelGapShare*max(a.labelGapScale, 1)
 	roundestFirst := func(x, y int) int { return bits.TrailingZeros(uint(y)) - bits.TrailingZeros(uint(x)) }
 	for _, block := range slices.SortedStableFunc(slices.Values(a.values), roundestFirst) {
 		if !slices.ContainsFunc(labelled, func(other int) bool { return math.Abs(position(block)-position(other)) < gap }) {

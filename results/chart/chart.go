@@ -22,7 +22,7 @@ var chartsByKind = map[results.Kind]struct {
 	draw       func(io.Writer, Format, *results.Run) error
 	placePairs func(results.AxisInfo, []pairedSize) xAxis // of a comparison
 }{
-	results.Plain: {Curve, plainComparisonAxis},
+	results.Plain: {SweepAtBestValues, plainComparisonAxis},
 	results.Tuned: {drawTuned, tunedComparisonAxis},
 }
 
@@ -35,8 +35,8 @@ func Sweep(w io.Writer, format Format, run *results.Run) error {
 	return chartsByKind[run.Kind()].draw(w, format, run)
 }
 
-// Curve is Sweep, but of a tuned run it draws the block sizes at the winning values.
-func Curve(w io.Writer, format Format, run *results.Run) error {
+// SweepAtBestValues is Sweep, but of a tuned run it draws the block sizes at the winning values.
+func SweepAtBestValues(w io.Writer, format Format, run *results.Run) error {
 	var details []string
 	if values := run.TuningOrEmpty().CurveValues; !values.IsZero() {
 		details = append(details, values.String())
@@ -55,7 +55,7 @@ func Curve(w io.Writer, format Format, run *results.Run) error {
 		f.title = run.Kernel.Name + ": no point has a time"
 	}
 	measured := []string{"measured " + words.Date(run.Started)}
-	f.details = slices.Concat(details, []string{run.Device.Name, words.Workload(run)}, words.Conditions(run, x.Summary), measured)
+	f.details = slices.Concat(details, []string{run.Device.Name, words.Workload(run)}, words.SamplingAndTimingConditions(run, x.Summary), measured)
 	if failed := len(run.FailedPoints()); failed > 0 { // a nightly chart may be all that anyone looks at
 		f.title += "; " + count.Of(failed, "size") + " failed"
 	}
@@ -82,10 +82,10 @@ func blockFigure(run *results.Run, x explain.Explanation) figure {
 		return heatMapFigure(title, x)
 	}
 	points, axis := pointsAndAxis(run, x)
-	if s := x.Summary.Suggested; s != nil && s.Measured != nil {
+	if s := x.Summary.DriverSuggested; s != nil && s.Measured != nil {
 		axis.includeIfNear(s.Block)
 	}
-	name := func(p point) string { return p.Point.Label() }
+	name := func(p point) string { return p.Point.BlockLabel() }
 	if points[0].Point.Shape != nil {
 		axis.title, axis.tickLabel = "block shape, by threads per block", func(block int) string {
 			return name(points[slices.IndexFunc(points, func(p point) bool { return p.x == block })])
@@ -104,9 +104,9 @@ func blockFigureTitle(kernel string, summary results.Summary) string {
 		return kernel + ": " + gain
 	}
 	if len(summary.Timed()) == 1 {
-		return fmt.Sprintf("%s takes %s at block %s", kernel, words.MeanTime(best.Measured), best.Point.Label())
+		return fmt.Sprintf("%s takes %s at block %s", kernel, words.MeanTime(best.Measured), best.Point.BlockLabel())
 	}
-	text, others := fmt.Sprintf("%s is fastest at block %s: %s", kernel, best.Point.Label(), words.MeanTime(best.Measured)), words.TiedWithBest(summary)
+	text, others := fmt.Sprintf("%s is fastest at block %s: %s", kernel, best.Point.BlockLabel(), words.MeanTime(best.Measured)), words.TiedBlockLabels(summary)
 	switch {
 	case len(others) == 0:
 		return text
@@ -119,8 +119,8 @@ func blockFigureTitle(kernel string, summary results.Summary) string {
 // cautionTexts are the warnings that bear on the times, in a few words.
 var cautionTexts = map[results.WarningCode]string{
 	results.WarnLowClock:            "some samples ran at a low clock",
-	results.WarnSharedGPU:           words.SharedGPU,
-	results.WarnUngated:             "the times include host latency",
+	results.WarnSharedGPU:           words.SharedGPUNote,
+	results.WarnNotQueuedAhead:      "the times include host latency",
 	results.WarnTimerFloor:          "the timer's floor hides small differences",
 	results.WarnUnattributedFailure: "a launch failed at an unknown size",
 	results.WarnDebugCode:           "this is debug code",
@@ -157,7 +157,7 @@ func Occupancy(w io.Writer, format Format, limits occupancy.Limits, usage occupa
 	if peak == 0 {
 		title = "No block size can launch on " + limits.Arch()
 	}
-	f := stackedFigure(title, xAxis{title: results.VaryBlock.Info().Label, values: blocks, alwaysLabel: atPeak[0]}, occupancyPanel(curve))
+	f := stackedFigure(title, xAxis{title: results.VaryBlock.Info().ChartLabel, values: blocks, alwaysLabelledValue: atPeak[0]}, occupancyPanel(curve))
 	f.details, f.height = []string{"Calculated, not measured", words.ResourceUsage(usage)}, 330
 	return f.write(w, format)
 }

@@ -48,7 +48,7 @@ func withSizes(run *results.Run, us func(block int) float64, blocks ...int) {
 	run.Points = nil
 	for _, block := range blocks {
 		run.Points = append(run.Points, results.Point{
-			Block: block, Grid: run.Kernel.Threads / int64(block), Threads: run.Kernel.Threads, Status: results.OK, Occupancy: run.Device.Limits.At(run.Kernel.Usage, block),
+			Block: block, Grid: run.Kernel.Threads / int64(block), WorkingThreads: run.Kernel.Threads, Status: results.OK, Occupancy: run.Device.Limits.At(run.Kernel.Usage, block),
 			Samples: results.Samples{TimeUS: []float64{0.99 * us(block), us(block), 1.01 * us(block)}},
 		})
 	}
@@ -62,14 +62,14 @@ func TestAwkwardRunsAreDrawn(t *testing.T) {
 	}
 	for name, change := range map[string]func(*results.Run){
 		"recorded":      func(*results.Run) {},
-		"one size":      func(run *results.Run) { run.Points, run.Suggested = run.Points[3:4], nil },
+		"one size":      func(run *results.Run) { run.Points, run.DriverSuggested = run.Points[3:4], nil },
 		"all equal":     func(run *results.Run) { withSizes(run, func(int) float64 { return 5 }, 64, 128, 192) },
 		"powers of two": func(run *results.Run) { withSizes(run, falling, 1024, 1, 4, 16, 64, 256) },
 		"every size":    func(run *results.Run) { withSizes(run, falling, every...) },
 		"narrow, with a caution": func(run *results.Run) {
 			run.Points, run.Warnings = run.Points[2:6], []results.Warning{{Code: results.WarnSharedGPU}, {Code: results.WarnLowClock}}
 		},
-		"slow suggestion": func(run *results.Run) { run.Suggested.Samples.TimeUS = []float64{5000} },
+		"slow suggestion": func(run *results.Run) { run.DriverSuggested.Samples.TimeUS = []float64{5000} },
 		"failures": func(run *results.Run) {
 			run.Points[3].Status, run.Points[7].Status, run.Points[15].Status = results.Wrong, results.Timeout, results.Skipped
 		},
@@ -118,7 +118,7 @@ func TestEveryRecordingIsDrawnWithItsCauses(t *testing.T) {
 func TestATallStackKeepsEachCausesShare(t *testing.T) {
 	p := point{Row: explain.Row{LossPct: map[explain.Cause]float64{model.Dispatch: 300, model.Occupancy: -40, model.Drain: 100}}}
 	var ends [][2]float64
-	drawStack([]explain.Cause{model.Dispatch, model.Occupancy, model.Drain}, p, 100, func(from, to float64, _ explain.Cause) {
+	forEachLossSegment([]explain.Cause{model.Dispatch, model.Occupancy, model.Drain}, p, 100, func(from, to float64, _ explain.Cause) {
 		ends = append(ends, [2]float64{from, to})
 	})
 	assert.Equal(t, [][2]float64{{0, 75}, {0, -10}, {75, 100}}, ends)
@@ -176,12 +176,12 @@ func TestAFarSuggestionDoesNotSqueezeTheSweep(t *testing.T) {
 }
 
 func TestOneSlowSizeDoesNotFlattenTheRest(t *testing.T) {
-	scale := newTimeScale([]float64{1268, 237, 238, 282, 341, 277})
-	assert.Greater(t, (scale.plottedValue(341)-scale.plottedValue(237))/(scale.atShare(axisTopShare)-scale.atShare(axisBottomShare)), 0.5)
+	scale := newValueScale([]float64{1268, 237, 238, 282, 341, 277})
+	assert.Greater(t, (scale.plottedValue(341)-scale.plottedValue(237))/(scale.valueAtShare(axisTopShare)-scale.valueAtShare(axisBottomShare)), 0.5)
 }
 
 func TestTicksAreAtSweptSizesAndTheBestIsLabelled(t *testing.T) {
-	axis := xAxis{values: []int{32, 64, 96, 128, 160}, alwaysLabel: 64}
+	axis := xAxis{values: []int{32, 64, 96, 128, 160}, alwaysLabelledValue: 64}
 	var labels []string
 	for _, tick := range axis.ticks(func(block int) float64 { return float64(block) / 1024 }) {
 		assert.True(t, slices.Contains(axis.values, int(tick.Value)))

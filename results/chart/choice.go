@@ -21,18 +21,18 @@ import (
 )
 
 const (
-	maxLossRows, maxLossColumns       = 48, 24
-	lossRowHeight, problemLineHeight  = 14, 10
-	maxProblemLines, worstColumnWidth = 5, 48
+	maxLossRows, maxLossColumns                = 48, 24
+	lossRowHeight, problemLabelLineHeight      = 14, 10
+	maxProblemLabelLines, worstLossColumnWidth = 5, 48
 )
 
 // lossMap has a row for each configuration, and a column for each problem.
 type lossMap struct {
 	*choose.Kernel
-	format   Format
-	rows     []choose.Configuration
-	problems []*choose.Problem
-	labels   [][]string // the lines under each problem
+	format       Format
+	rows         []choose.Configuration
+	problems     []*choose.Problem
+	columnLabels [][]string // the lines under each problem
 }
 
 // Choice draws each configuration's loss on each problem, with what was chosen marked.
@@ -42,8 +42,8 @@ func Choice(w io.Writer, format Format, k *choose.Kernel) error {
 	}
 	m := lossMap{Kernel: k, format: format, problems: shownProblems(k)}
 	rows, all := m.shownRows()
-	m.rows, m.labels = rows, lists.Map(m.problems, m.problemLines)
-	lines := slices.Max(lists.Map(m.labels, func(label []string) int { return len(label) }))
+	m.rows, m.columnLabels = rows, lists.Map(m.problems, m.problemLabelLines)
+	lines := slices.Max(lists.Map(m.columnLabels, func(label []string) int { return len(label) }))
 	details := headline.ChoiceDetails(k)
 	if len(rows) < all {
 		details = append(details, fmt.Sprintf("the best %d of %s", len(rows), count.Of(all, "configuration")))
@@ -53,7 +53,7 @@ func Choice(w io.Writer, format Format, k *choose.Kernel) error {
 	}
 	return figure{
 		title: headline.Choice(k), details: details, drawBody: m.draw,
-		height: headerHeight + legendHeight + 2*margin + lossRowHeight*vg.Length(len(rows)) + problemLineHeight*vg.Length(lines),
+		height: headerHeight + legendHeight + 2*margin + lossRowHeight*vg.Length(len(rows)) + problemLabelLineHeight*vg.Length(lines),
 	}.write(w, format)
 }
 
@@ -61,7 +61,7 @@ func Choice(w io.Writer, format Format, k *choose.Kernel) error {
 func shownProblems(k *choose.Kernel) (shown []*choose.Problem) {
 	n := len(k.Problems)
 	for i, p := range k.Problems {
-		if n <= maxLossColumns || i == 0 || i*(maxLossColumns-2)/(n-1) != (i-1)*(maxLossColumns-2)/(n-1) || k.Overall != nil && i == *k.Overall.WorstProblem {
+		if n <= maxLossColumns || i == 0 || i*(maxLossColumns-2)/(n-1) != (i-1)*(maxLossColumns-2)/(n-1) || k.Overall != nil && i == *k.Overall.WorstProblemIndex {
 			shown = append(shown, p)
 		}
 	}
@@ -72,11 +72,11 @@ func shownProblems(k *choose.Kernel) (shown []*choose.Problem) {
 func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 	rank := map[choose.Configuration]float64{}
 	for _, c := range m.Configurations {
-		if rating := m.Evaluate(c); rating.WorstProblem != nil {
+		if rating := m.Evaluate(c); rating.WorstProblemIndex != nil {
 			rows, rank[c] = append(rows, c), rating.WorstLossPct
 		}
 	}
-	for _, e := range m.Excluded {
+	for _, e := range m.ExcludedFromOverall {
 		if _, timed := rank[e.Configuration]; !timed && e.Status.Failed() {
 			rows = append(rows, e.Configuration)
 		}
@@ -98,13 +98,13 @@ func (m lossMap) shownRows() (rows []choose.Configuration, all int) {
 	return slices.DeleteFunc(rows, func(c choose.Configuration) bool { return !slices.Contains(best, c) }), all
 }
 
-func (m lossMap) problemLines(p *choose.Problem) (lines []string) {
+func (m lossMap) problemLabelLines(p *choose.Problem) (lines []string) {
 	rest := p.Label
 	if len(m.GPUs) > 1 {
 		lines, rest = []string{words.Truncate(strings.TrimPrefix(p.GPU, "NVIDIA "), 14)}, strings.TrimPrefix(rest, p.GPU)
 	}
-	if lines = append(lines, strings.Fields(rest)...); len(lines) > maxProblemLines {
-		lines = append(lines[:maxProblemLines-1], "…")
+	if lines = append(lines, strings.Fields(rest)...); len(lines) > maxProblemLabelLines {
+		lines = append(lines[:maxProblemLabelLines-1], "…")
 	}
 	return lists.Map(lines, m.format.escapeMissingGlyphs)
 }
@@ -121,7 +121,7 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 	left = c.Min.X + min(left, figureWidth/3) + 6
 	l := lossLegend("% slower than the problem's fastest", " or more")
 
-	top, right := c.Max.Y-legendHeight-2, c.Max.X-worstColumnWidth
+	top, right := c.Max.Y-legendHeight-2, c.Max.X-worstLossColumnWidth
 	size := vg.Point{X: (right - 6 - left) / vg.Length(len(m.problems)), Y: lossRowHeight}
 	for i, row := range m.rows {
 		y, name, own := top-size.Y*(vg.Length(i)+0.5), m.format.escapeMissingGlyphs(row.String()), style
@@ -129,8 +129,8 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 			centre := vg.Point{X: left + size.X*(vg.Length(j)+0.5), Y: y}
 			spots = append(spots, hoverAround(centre, size, m.drawCell(c, &l, centre, size, row, p)))
 		}
-		worst, centre, worstSize := cell{fill: gridGrey, text: "–"}, vg.Point{X: right + worstColumnWidth/2, Y: y}, vg.Point{X: worstColumnWidth, Y: size.Y}
-		if !slices.ContainsFunc(m.Excluded, func(e choose.Exclusion) bool { return e.Configuration == row }) {
+		worst, centre, worstSize := cell{fill: gridlineGrey, text: "–"}, vg.Point{X: right + worstLossColumnWidth/2, Y: y}, vg.Point{X: worstLossColumnWidth, Y: size.Y}
+		if !slices.ContainsFunc(m.ExcludedFromOverall, func(e choose.Exclusion) bool { return e.Configuration == row }) {
 			worst = lossCell(m.Evaluate(row).WorstLossPct)
 		}
 		worst.draw(c, centre, worstSize, worstSize.Sub(vg.Point{Y: 1}), false)
@@ -148,17 +148,17 @@ func (m lossMap) draw(c draw.Canvas) (spots []hoverArea) {
 // drawCell returns its text for the pointer.
 func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row choose.Configuration, p *choose.Problem) string {
 	o := cmp.Or(p.Outcomes[row], &choose.Outcome{Status: results.NotRun, Reason: "it was not tried"})
-	own, says := cell{fill: gridGrey, text: string(o.Status)}, fmt.Sprintf("%s: %s", o.Status, o.Reason)
+	own, says := cell{fill: gridlineGrey, text: string(o.Status)}, fmt.Sprintf("%s: %s", o.Status, o.Reason)
 	switch o.Status {
 	case results.OK:
-		own, says = lossCell(o.LossPct), words.Microseconds(o.US)+", "+words.SignedPercent(o.LossPct)
+		own, says = lossCell(o.LossPct), words.Microseconds(o.MeanUS)+", "+words.SignedPercent(o.LossPct)
 	case results.NotRun:
 		own.text = "–"
 	}
 	inner := size.Sub(vg.Point{X: 1, Y: 1})
 	own.draw(c, centre, size, inner, o.Status.Failed())
 	if o == p.Chosen {
-		meaning := map[bool]string{true: "the table's", false: "chosen"}[headline.NeedsTable(m.Kernel)]
+		meaning := map[bool]string{true: "the table's", false: "chosen"}[headline.NeedsLaunchTable(m.Kernel)]
 		c.StrokeLines(solid(l.add(glyph(draw.SquareGlyph{}, 6, orange), meaning).Color, 1.8), rectanglePath(centre, inner.Sub(vg.Point{X: 1, Y: 1})))
 	}
 	if o == p.Current {
@@ -168,16 +168,16 @@ func (m lossMap) drawCell(c draw.Canvas, l *legend, centre, size vg.Point, row c
 }
 
 func (m lossMap) drawLabels(c draw.Canvas, from vg.Point, width vg.Length) {
-	drawText(c, centred(bold(textStyle(9, black)), text.YTop), c.Max.X-worstColumnWidth/2, from.Y, "worst")
-	styles := slices.Repeat([]text.Style{centred(textStyle(8.5, darkGrey), text.YTop)}, maxProblemLines)
-	for _, lines := range m.labels {
+	drawText(c, centred(bold(textStyle(9, black)), text.YTop), c.Max.X-worstLossColumnWidth/2, from.Y, "worst")
+	styles := slices.Repeat([]text.Style{centred(textStyle(8.5, darkGrey), text.YTop)}, maxProblemLabelLines)
+	for _, lines := range m.columnLabels {
 		for j, line := range lines {
 			styles[j] = shrinkToFit(styles[j], line, 0.9*width)
 		}
 	}
-	for i, lines := range m.labels {
+	for i, lines := range m.columnLabels {
 		for j, line := range lines {
-			drawText(c, styles[j], from.X+width*(vg.Length(i)+0.5), from.Y-problemLineHeight*vg.Length(j), line)
+			drawText(c, styles[j], from.X+width*(vg.Length(i)+0.5), from.Y-problemLabelLineHeight*vg.Length(j), line)
 		}
 	}
 }

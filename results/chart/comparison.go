@@ -21,11 +21,11 @@ import (
 
 var (
 	oldGlyph = glyph(draw.RingGlyph{}, 4, darkGrey)
-	newGlyph = disc(3, blue)
+	newGlyph = discGlyph(3, blue)
 
 	verdictGlyphs = map[compare.Verdict]draw.GlyphStyle{
 		compare.Failed: failedGlyph, compare.Slower: glyph(draw.PyramidGlyph{}, 4, vermilion),
-		compare.Faster: box(3.4, green), compare.Inconclusive: glyph(diamond, 3.6, orange),
+		compare.Faster: squareGlyph(3.4, green), compare.Inconclusive: glyph(diamond, 3.6, orange),
 		compare.Same: newGlyph, compare.NotJudged: glyph(draw.RingGlyph{}, 3, darkGrey),
 	}
 )
@@ -40,7 +40,7 @@ func (s pairedSize) point() *results.Point { return cmp.Or(s.New, s.Old) }
 
 // Comparison draws a sweep's curve and its baseline's, the change at each size, and both occupancies.
 func Comparison(w io.Writer, format Format, s compare.Sweep) error {
-	if !s.HasCurves() {
+	if !s.HasComparableCurves() {
 		return errors.New("there are no two curves to draw")
 	}
 	sizes, axis := sizesAndAxis(s)
@@ -75,18 +75,18 @@ func plainComparisonAxis(along results.AxisInfo, sizes []pairedSize) xAxis {
 	if !along.FixedBlock && slices.ContainsFunc(sizes, func(s pairedSize) bool { return s.point().Shape != nil }) {
 		return placeOnOrdinalAxis(sizes, "block shape, by threads per block")
 	}
-	return xAxis{title: along.Label, linear: along.FixedBlock}
+	return xAxis{title: along.ChartLabel, forceLinear: along.FixedBlock}
 }
 
 // tunedComparisonAxis keeps the pair of winners first, and orders the rest by their times in the baseline.
 func tunedComparisonAxis(_ results.AxisInfo, sizes []pairedSize) xAxis {
 	slices.SortStableFunc(sizes[1:], func(a, b pairedSize) int { return cmp.Compare(*cmp.Or(a.OldUS, new(0.0)), *cmp.Or(b.OldUS, new(0.0))) })
 	axis := placeOnOrdinalAxis(sizes, "the two winners, and then the blocks of the configurations that both runs timed at the end")
-	axis.linear, axis.tickLabel = true, func(x int) string {
+	axis.forceLinear, axis.tickLabel = true, func(x int) string {
 		if x == 1 {
 			return "winner"
 		}
-		return sizes[x-1].point().Label()
+		return sizes[x-1].point().BlockLabel()
 	}
 	return axis
 }
@@ -95,7 +95,7 @@ func placeOnOrdinalAxis(sizes []pairedSize, title string) xAxis {
 	for i := range sizes {
 		sizes[i].x = i + 1
 	}
-	return xAxis{title: title, labelGapScale: 1.2, tickLabel: func(x int) string { return sizes[x-1].point().Label() }}
+	return xAxis{title: title, labelGapScale: 1.2, tickLabel: func(x int) string { return sizes[x-1].point().BlockLabel() }}
 }
 
 func sizesAndAxis(s compare.Sweep) ([]pairedSize, xAxis) {
@@ -105,7 +105,7 @@ func sizesAndAxis(s compare.Sweep) ([]pairedSize, xAxis) {
 	for _, size := range sizes {
 		axis.values, texts[size.x] = append(axis.values, size.x), append(texts[size.x], size.Name+": "+string(size.Verdict), headline.SizeChange(size.Size))
 	}
-	axis.values, axis.alwaysLabel = slices.Compact(axis.values), sizes[0].x
+	axis.values, axis.alwaysLabelledValue = slices.Compact(axis.values), sizes[0].x
 	axis.hoverText = func(x int) string { return strings.Join(texts[x], "\n") }
 	return sizes, axis
 }
@@ -146,7 +146,7 @@ func (p curvePair) draw(c draw.Canvas, at dataToCanvas) {
 func comparisonTimePanel(s compare.Sweep, sizes []pairedSize) panel {
 	times := curvePairOf(sizes, func(s compare.Size) (before, now *float64) { return s.OldUS, s.NewUS })
 	p := panel{heightWeight: 1.6, yLabel: timeAxisLabel, draw: times.draw}
-	p.yMin, p.yMax = timeRange(times[:])
+	p.yMin, p.yMax = timeAxisRange(times[:])
 	p.yTicks = valueTicks(max(0, p.yMin), p.yMax)
 	p.legend.add(oldGlyph, "baseline, "+words.Date(s.Old.Started))
 	p.legend.add(newGlyph, "new, "+words.Date(s.New.Started))
@@ -161,11 +161,11 @@ type xyValue struct {
 	y float64
 }
 
-// timeRange holds the scale that each curve would have alone.
-func timeRange(curves [][]xyValue) (low, high float64) {
+// timeAxisRange holds the scale that each curve would have alone.
+func timeAxisRange(curves [][]xyValue) (low, high float64) {
 	for _, curve := range curves {
 		if len(curve) > 0 {
-			scale := newTimeScale(lists.Map(curve, func(v xyValue) float64 { return v.y }))
+			scale := newValueScale(lists.Map(curve, func(v xyValue) float64 { return v.y }))
 			low, high = min(cmp.Or(low, scale.low), scale.low), max(high, scale.high)
 		}
 	}
@@ -187,10 +187,10 @@ func changePanel(sizes []pairedSize) panel {
 		if s.ChangePct != nil {
 			low, high = min(low, *s.ChangePct), max(high, *s.ChangePct)
 		}
-		if s.SlowerPct != nil {
+		if s.SlowerAbovePct != nil {
 			const widest = 20 // one noisy size must not flatten the rest
-			low, high = min(low, max(*s.FasterPct, -widest)), max(high, min(*s.SlowerPct, widest))
-			p.legend.add(box(4.5, bandGrey), "within the threshold, the noise or the conditions")
+			low, high = min(low, max(*s.FasterBelowPct, -widest)), max(high, min(*s.SlowerAbovePct, widest))
+			p.legend.add(squareGlyph(4.5, bandGrey), "within the threshold, the noise or the conditions")
 		}
 	}
 	pad := 0.1 * (high - low)
@@ -198,8 +198,8 @@ func changePanel(sizes []pairedSize) panel {
 	p.draw = func(c draw.Canvas, at dataToCanvas) {
 		width := barWidth(lists.Map(sizes, func(s pairedSize) int { return s.x }), at)
 		for _, s := range sizes {
-			if s.SlowerPct != nil {
-				drawBar(c, at(s.x, *s.FasterPct), at(s.x, *s.SlowerPct), width, bandGrey)
+			if s.SlowerAbovePct != nil {
+				drawBar(c, at(s.x, *s.FasterBelowPct), at(s.x, *s.SlowerAbovePct), width, bandGrey)
 			}
 		}
 		c.StrokeLine2(solid(darkGrey, 0.6), c.Min.X, at(sizes[0].x, 0).Y, c.Max.X, at(sizes[0].x, 0).Y)

@@ -28,10 +28,10 @@ func paddingFigure(run *results.Run, x explain.Explanation) figure {
 	time := zeroBasedPanel(timeAxisLabel, levels, nil, nil, func(p point) float64 { return p.Measured.MeanUS })
 	time.heightWeight = 1.8
 	if curve := time.draw; plain.Measured != nil {
-		time.legend.add(suggestedGlyph, "with no padding: "+words.MeanTime(plain.Measured))
+		time.legend.add(referenceGlyph, "with no padding: "+words.MeanTime(plain.Measured))
 		time.draw = func(c draw.Canvas, at dataToCanvas) {
 			curve(c, at)
-			c.DrawGlyph(suggestedGlyph, at(plain.Point.Occupancy.BlocksPerSM, min(plain.Measured.MeanUS, time.yMax)))
+			c.DrawGlyph(referenceGlyph, at(plain.Point.Occupancy.BlocksPerSM, min(plain.Measured.MeanUS, time.yMax)))
 		}
 	}
 
@@ -68,13 +68,13 @@ func registersFigure(run *results.Run, x explain.Explanation) figure {
 func spillsPanel(points []point, ownBytes int) panel {
 	spilled := lists.Map(points, func(p point) int { return max(0, p.Point.LocalBytes-ownBytes) })
 	p := panel{heightWeight: 0.7, yLabel: "spills", yMax: 1.35 * float64(max(8, slices.Max(spilled))), yTicks: noTicks}
-	p.legend.add(box(4.5, purple), "bytes spilled a thread")
+	p.legend.add(squareGlyph(4.5, purple), "bytes spilled a thread")
 	p.draw = func(c draw.Canvas, at dataToCanvas) {
 		width := barWidth(xsOf(points), at)
 		for i, point := range points {
 			top := at(point.x, float64(spilled[i]))
 			drawBar(c, at(point.x, 0), top, width, purple)
-			drawText(c, centred(labelStyle, text.YBottom), top.X, top.Y+2, count.Format(spilled[i]))
+			drawText(c, centred(labelStyle, text.YBottom), top.X, top.Y+2, count.WithCommas(spilled[i]))
 		}
 	}
 	return p

@@ -93,12 +93,12 @@ func plotOf(x xAxis, p panel, last bool) *plot.Plot {
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 4, 4
 	}
 	grid := plotter.NewGrid()
-	grid.Horizontal.Color, grid.Vertical.Color = gridGrey, gridGrey
+	grid.Horizontal.Color, grid.Vertical.Color = gridlineGrey, gridlineGrey
 	plt.Add(grid, p)
 	plt.Y.Label.Text, plt.Y.Min, plt.Y.Max, plt.Y.Tick.Marker = p.yLabel, p.yMin, p.yMax, p.yTicks
 	x.applyTo(&plt.X)
 	if last {
-		plt.X.Label.Text = x.label()
+		plt.X.Label.Text = x.titleWithScale()
 	}
 	return plt
 }

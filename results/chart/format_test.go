@@ -68,7 +68,7 @@ func TestAnyTwoRecordingsCanBeDrawnTogether(t *testing.T) {
 		for _, now := range names {
 			suite := example(t, now)
 			suite.SingleRun().Points[0].Status = results.Fault
-			s := compare.Suites(example(t, old), suite, compare.Options{JudgeAll: true}).Sweeps[0]
+			s := compare.Suites(example(t, old), suite, compare.Options{JudgeAcrossGPUsAndProblems: true}).Sweeps[0]
 			var svg bytes.Buffer
 			require.NoError(t, Comparison(&svg, SVG, s))
 			assert.NotContains(t, svg.String(), "NaN", "%s, %s", old, now)
@@ -79,11 +79,11 @@ func TestAnyTwoRecordingsCanBeDrawnTogether(t *testing.T) {
 func TestTheOverviewAndTheHistoryTakeEveryRecording(t *testing.T) {
 	paths, err := filepath.Glob("../examples/*/" + results.FileName)
 	require.NoError(t, err)
-	suite := &results.Suite{Name: "all", Shards: 2, HeldShards: []int{1}, Sweeps: []results.Sweep{{Kernel: "broken", Shard: 1, State: results.Unmeasured}}}
+	suite := &results.Suite{Name: "all", ShardCount: 2, HeldShards: []int{1}, Sweeps: []results.Sweep{{Kernel: "broken", Shard: 1, State: results.SetupFailed}}}
 	for _, path := range paths {
 		s := example(t, filepath.Base(filepath.Dir(path))).Sweeps[0]
 		if s.Run.Settings.Vary != results.VaryBlock {
-			s.Range = string(s.Run.Settings.Vary)
+			s.BlockRangeName = string(s.Run.Settings.Vary)
 		}
 		suite.Sweeps = append(suite.Sweeps, s)
 	}

@@ -13,15 +13,15 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// maxWaveLines is where the marks for whole waves would merge.
-const maxWaveLines = 40
+// maxWaveBoundaries is where the marks for whole waves would merge.
+const maxWaveBoundaries = 40
 
 func gridFigure(run *results.Run, x explain.Explanation) figure {
 	points, axis := pointsAndAxis(run, x)
 	sms := run.Device.SMs
 	wave := max(1, sms*points[0].Point.Occupancy.BlocksPerSM)
 	var boundaries []int
-	for grid := wave; grid <= points[len(points)-1].x && len(boundaries) < maxWaveLines; grid += wave {
+	for grid := wave; grid <= points[len(points)-1].x && len(boundaries) < maxWaveBoundaries; grid += wave {
 		boundaries = append(boundaries, grid)
 	}
 	axis.title += fmt.Sprintf(", on %d SMs", sms)
@@ -47,8 +47,8 @@ func gridFigure(run *results.Run, x explain.Explanation) figure {
 // zeroBasedPanel draws a value of each timed point on an axis that starts at 0, with a line at each boundary.
 func zeroBasedPanel(yLabel string, points []point, best *point, boundaries []int, value func(point) float64) panel {
 	p, top := panel{heightWeight: 1, yLabel: yLabel}, 0.0
-	dot := disc(dotRadius(len(points)), blue)
-	p.legend.add(disc(3, blue), "mean")
+	dot := discGlyph(dotRadius(len(points)), blue)
+	p.legend.add(discGlyph(3, blue), "mean")
 	for _, point := range points {
 		if point.Measured != nil {
 			top = max(top, value(point))

@@ -38,12 +38,12 @@ func needsHeatMap(rows []explain.Row) bool {
 
 // heatMap has a column for each width, and a row for each height and depth.
 type heatMap struct {
-	rows     []explain.Row
-	best     *results.Row
-	current  *results.Row // nil if none was named
-	widths   []int
-	heights  []results.Dim // with no X
-	hasDepth bool
+	rows      []explain.Row
+	best      *results.Row
+	current   *results.Row // nil if none was named
+	blockXs   []int
+	blockYZs  []results.Dim // with no X
+	hasBlockZ bool
 }
 
 // heatMapLayer is one of the figure's maps. Its legend is told whether any cell had room for its second text.
@@ -63,13 +63,13 @@ func blockYZ(p *results.Point) results.Dim { return results.Dim{Y: p.BlockDim().
 func heatMapFigure(title string, x explain.Explanation) figure {
 	m := heatMap{rows: x.Rows, best: x.Summary.Best(), current: x.Summary.Current()}
 	for _, r := range x.Rows {
-		m.widths, m.heights = append(m.widths, r.Point.BlockDim().X), append(m.heights, blockYZ(r.Point))
-		m.hasDepth = m.hasDepth || r.Point.BlockDim().Z > 1
+		m.blockXs, m.blockYZs = append(m.blockXs, r.Point.BlockDim().X), append(m.blockYZs, blockYZ(r.Point))
+		m.hasBlockZ = m.hasBlockZ || r.Point.BlockDim().Z > 1
 	}
-	slices.SortFunc(m.heights, func(a, b results.Dim) int { return cmp.Or(a.Z-b.Z, a.Y-b.Y) })
-	m.widths, m.heights = lists.SortedDistinct(m.widths), slices.Compact(m.heights)
+	slices.SortFunc(m.blockYZs, func(a, b results.Dim) int { return cmp.Or(a.Z-b.Z, a.Y-b.Y) })
+	m.blockXs, m.blockYZs = lists.SortedDistinct(m.blockXs), slices.Compact(m.blockYZs)
 
-	each := legendHeight + min(maxCellHeight*vg.Length(len(m.heights)), maxMapHeight) + mapBottomMargin
+	each := legendHeight + min(maxCellHeight*vg.Length(len(m.blockYZs)), maxMapHeight) + mapBottomMargin
 	layers := []heatMapLayer{{m.timeLegend, timeCell}, {occupancyLegend, occupancyCell}}
 	if frugal := x.Summary.LeastEnergy(); frugal != nil {
 		layers = slices.Insert(layers, 1, energyLayer(frugal.Point))
@@ -98,7 +98,7 @@ func lossColour(pct float64) color.Color { return tintOf(blue, math.Sqrt(max(pct
 func lossLegend(title, suffix string) (l legend) {
 	l.add(glyph(nil, 0, black), title)
 	for _, pct := range []float64{5, 20, 50, 100} {
-		l.add(box(6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
+		l.add(squareGlyph(6, lossColour(pct)), fmt.Sprintf("%.0f%%", pct))
 	}
 	l[len(l)-1].text += suffix
 	return l
@@ -120,9 +120,9 @@ func (m heatMap) timeLegend(causes bool) legend {
 
 func timeCell(r explain.Row) cell {
 	if r.Measured == nil {
-		return cell{fill: gridGrey, text: string(r.Point.Status)}
+		return cell{fill: gridlineGrey, text: string(r.Point.Status)}
 	}
-	c := cell{fill: lossColour(r.Measured.VersusBestPct), text: words.ThreeDigits(r.Measured.MeanUS)}
+	c := cell{fill: lossColour(r.Measured.SlowerThanBestPct), text: words.ThreeDigits(r.Measured.MeanUS)}
 	if !r.Tied {
 		c.subtext = string(r.MainCause)
 	}
@@ -135,14 +135,14 @@ func occupancyLegend(theoretical bool) (l legend) {
 		l[0].text += ", and theoretical"
 	}
 	for _, pct := range []float64{25, 50, 75, 100} {
-		l.add(box(6, tintOf(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
+		l.add(squareGlyph(6, tintOf(green, pct/100)), fmt.Sprintf("%.0f%%", pct))
 	}
 	return l
 }
 
 func occupancyCell(r explain.Row) cell {
 	theoretical := r.Point.Occupancy.Percent
-	c := cell{fill: gridGrey, text: "–", subtext: fmt.Sprintf("of %.0f%%", theoretical)}
+	c := cell{fill: gridlineGrey, text: "–", subtext: fmt.Sprintf("of %.0f%%", theoretical)}
 	if a := r.Point.Activity; a != nil {
 		c.fill, c.text = tintOf(green, a.AchievedOccupancyPct/100), fmt.Sprintf("%.0f%%", a.AchievedOccupancyPct)
 	}
@@ -152,10 +152,10 @@ func occupancyCell(r explain.Row) cell {
 func (m heatMap) draw(c draw.Canvas, l heatMapLayer) (spots []hoverArea) {
 	second := false
 	area := draw.Crop(c, mapLeftMargin, 0, mapBottomMargin, -legendHeight).Rectangle
-	size := vg.Point{X: area.Size().X / vg.Length(len(m.widths)), Y: area.Size().Y / vg.Length(len(m.heights))}
+	size := vg.Point{X: area.Size().X / vg.Length(len(m.blockXs)), Y: area.Size().Y / vg.Length(len(m.blockYZs))}
 	m.drawAxes(c, area, size)
 	for _, r := range m.rows {
-		column, row := slices.Index(m.widths, r.Point.BlockDim().X), slices.Index(m.heights, blockYZ(r.Point))
+		column, row := slices.Index(m.blockXs, r.Point.BlockDim().X), slices.Index(m.blockYZs, blockYZ(r.Point))
 		centre := area.Min.Add(vg.Point{X: (vg.Length(column) + 0.5) * size.X, Y: (vg.Length(row) + 0.5) * size.Y})
 		spots = append(spots, hoverAround(centre, size, describeRow(results.VaryBlock, r)))
 		second = l.cell(r).draw(c, centre, size, size.Scale(0.97), r.Point.Status.Failed()) || second
@@ -211,19 +211,19 @@ func (x cell) draw(c draw.Canvas, centre, size, fillSize vg.Point, failed bool) 
 
 func (m heatMap) drawAxes(c draw.Canvas, area vg.Rectangle, size vg.Point) {
 	ticks := textStyle(9, darkGrey)
-	for i := 0; i < len(m.widths); i += 1 + int(24/size.X) {
-		drawText(c, centred(ticks, text.YTop), area.Min.X+(vg.Length(i)+0.5)*size.X, area.Min.Y-2, strconv.Itoa(m.widths[i]))
+	for i := 0; i < len(m.blockXs); i += 1 + int(24/size.X) {
+		drawText(c, centred(ticks, text.YTop), area.Min.X+(vg.Length(i)+0.5)*size.X, area.Min.Y-2, strconv.Itoa(m.blockXs[i]))
 	}
-	for i := 0; i < len(m.heights); i += 1 + int(9/size.Y) {
-		label := strconv.Itoa(m.heights[i].Y)
-		if m.hasDepth {
-			label += "x" + strconv.Itoa(m.heights[i].Z)
+	for i := 0; i < len(m.blockYZs); i += 1 + int(9/size.Y) {
+		label := strconv.Itoa(m.blockYZs[i].Y)
+		if m.hasBlockZ {
+			label += "x" + strconv.Itoa(m.blockYZs[i].Z)
 		}
 		drawText(c, middleAligned(ticks, text.XRight), area.Min.X-4, area.Min.Y+(vg.Length(i)+0.5)*size.Y+1, label)
 	}
 	title, side := centred(textStyle(10.5, black), text.YTop), "height (y)"
 	drawText(c, title, (area.Min.X+area.Max.X)/2, area.Min.Y-14, "block width (x)")
-	if title.Rotation = math.Pi / 2; m.hasDepth {
+	if title.Rotation = math.Pi / 2; m.hasBlockZ {
 		side = "height and depth (y, z)"
 	}
 	drawText(c, title, c.Min.X, (area.Min.Y+area.Max.Y)/2, side)

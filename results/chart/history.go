@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxDots         = 120 // more would merge into the line
+	maxTrendDots    = 120 // more would merge into the line
 	maxListedLevels = 3
 	secondsPerDay   = 24 * 60 * 60
 )
@@ -49,30 +49,30 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 		texts[xs[i]] = fmt.Sprintf("%s\n%s", night.Started.UTC().Format("2006-01-02 15:04 MST"), night.State)
 		if night.HasTime() {
 			timed = append(timed, xyValue{xs[i], *night.FastestUS})
-			texts[xs[i]] += fmt.Sprintf(": %s, best at %s", words.Microseconds(*night.FastestUS), night.Best)
+			texts[xs[i]] += fmt.Sprintf(": %s, best at %s", words.Microseconds(*night.FastestUS), night.BestName)
 		}
 	}
 	t.axis.values, t.axis.hoverText = slices.Compact(slices.Clone(xs)), func(x int) string { return texts[x] }
 	t.panel.legend = trendLegend(trend, len(trend.Nights)-len(timed))
 	if len(timed) > 0 {
-		t.panel.yMin, t.panel.yMax = trendRange(trend, timed)
+		t.panel.yMin, t.panel.yMax = trendAxisRange(trend, timed)
 		t.panel.yTicks = valueTicks(max(0, t.panel.yMin), t.panel.yMax)
 	}
 	bottom, top := t.panel.yMin, t.panel.yMax
 	t.panel.draw = func(c draw.Canvas, at dataToCanvas) {
 		line := lists.Map(timed, func(v xyValue) vg.Point { return at(v.x, min(v.y, top)) })
-		if len(line) <= maxDots {
+		if len(line) <= maxTrendDots {
 			for _, place := range line {
-				c.DrawGlyph(disc(1.6, blue), place)
+				c.DrawGlyph(discGlyph(1.6, blue), place)
 			}
 		}
 		c.StrokeLines(solid(blue, 0.6), line)
 		for i, level := range trend.Levels {
-			c.StrokeLines(solid(black, 1), []vg.Point{at(xs[level.FirstNight], level.MedianUS), at(xs[level.LastNight], level.MedianUS)})
+			c.StrokeLines(solid(black, 1), []vg.Point{at(xs[level.FirstNightIndex], level.MedianUS), at(xs[level.LastNightIndex], level.MedianUS)})
 			if i > 0 {
 				style := dashed(changeGlyph(level).Color)
 				style.Width = 1.2
-				c.StrokeLines(style, []vg.Point{at(xs[level.FirstNight], bottom), at(xs[level.FirstNight], top)})
+				c.StrokeLines(style, []vg.Point{at(xs[level.FirstNightIndex], bottom), at(xs[level.FirstNightIndex], top)})
 			}
 		}
 		for i, night := range trend.Nights {
@@ -84,8 +84,8 @@ func trendTile(trend history.Trend, first, last time.Time) tile {
 	return t
 }
 
-// trendRange spans at least a tenth of the time, or noise would look like a shape, and cuts a wild night off at the top.
-func trendRange(trend history.Trend, timed []xyValue) (low, high float64) {
+// trendAxisRange spans at least a tenth of the time, or noise would look like a shape, and cuts a wild night off at the top.
+func trendAxisRange(trend history.Trend, timed []xyValue) (low, high float64) {
 	ceiling := 0.0
 	for _, level := range trend.Levels {
 		ceiling = max(ceiling, 1.5*level.MedianUS)
@@ -113,7 +113,7 @@ func trendLegend(trend history.Trend, untimed int) (l legend) {
 		}
 		l.add(glyph(solidLine, 4, black), text)
 		for _, level := range trend.Levels[max(1, n-maxListedLevels):] {
-			text := words.Date(trend.Nights[level.FirstNight].Started) + ": " + words.SignedPercent(level.ChangePct)
+			text := words.Date(trend.Nights[level.FirstNightIndex].Started) + ": " + words.SignedPercent(level.ChangePct)
 			if len(level.Changes) > 0 {
 				text += "; " + headline.Changes(level.Changes)
 			}
@@ -132,7 +132,7 @@ func dateAxis(first, last time.Time) xAxis {
 	}
 	const inset = 0.1 // keeps the outer labels inside the tile
 	label := func(x int) string { return first.Add(time.Duration(x) * time.Second).UTC().Format(layout) }
-	axis := xAxis{linear: true, extraValues: []int{0, span}, tickLabel: label}
+	axis := xAxis{forceLinear: true, valuesKeptInRange: []int{0, span}, tickLabel: label}
 	for _, share := range []float64{inset, 0.5, 1 - inset} {
 		axis.tickAt = append(axis.tickAt, int(share*float64(span)))
 	}

@@ -60,9 +60,9 @@ func describeRow(axis results.Axis, r explain.Row) string {
 	if r.Tied {
 		return strings.Join(append(lines, "the best, or tied with it"), "\n")
 	}
-	return strings.Join(append(lines, fmt.Sprintf("%s against the best: %s", words.SignedPercent(s.VersusBestPct), r.MainCause)), "\n")
+	return strings.Join(append(lines, fmt.Sprintf("%s against the best: %s", words.SignedPercent(s.SlowerThanBestPct), r.MainCause)), "\n")
 }
 
 func versusBestText(axis results.Axis, r results.Row) string {
-	return fmt.Sprintf("%s: %s (%s)", axis.PointName(r.Point), words.MeanTime(r.Measured), words.SignedPercent(r.Measured.VersusBestPct))
+	return fmt.Sprintf("%s: %s (%s)", axis.PointName(r.Point), words.MeanTime(r.Measured), words.SignedPercent(r.Measured.SlowerThanBestPct))
 }

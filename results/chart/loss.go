@@ -31,13 +31,13 @@ func lossPanel(points []point) panel {
 		return panel{}
 	}
 	// Bars of sizes that are off the time's scale are cut short here too, and labelled.
-	scale, low, high := newTimeScale(meanTimes(points)), 0.0, 5.0
+	scale, low, high := newValueScale(meanTimes(points)), 0.0, 5.0
 	for _, p := range points {
 		up, down := 0.0, 0.0
 		for _, part := range p.LossPct {
 			up, down = up+max(part, 0), down+min(part, 0)
 		}
-		if p.Measured.MeanUS <= scale.cutoff {
+		if p.Measured.MeanUS <= scale.offScaleAbove {
 			low, high = min(low, down), max(high, up)
 		} else {
 			high = max(high, 100*(scale.high/scale.low-1))
@@ -50,16 +50,16 @@ func lossPanel(points []point) panel {
 		return !slices.ContainsFunc(points, func(p point) bool { return math.Abs(p.LossPct[cause]) > 0.01*(high-low) })
 	})
 	for _, cause := range causes {
-		p.legend.add(box(4.5, causeColours[cause]), string(cause))
+		p.legend.add(squareGlyph(4.5, causeColours[cause]), string(cause))
 	}
 	net := p.legend.add(glyph(solidLine, 4, black), "in all")
 	p.draw = func(c draw.Canvas, at dataToCanvas) {
 		width, beyond, free := barWidth(xsOf(points), at), centred(textStyle(7, black), text.YBottom), vg.Length(0)
 		for _, point := range points {
-			drawStack(causes, point, high+pad, func(from, to float64, cause explain.Cause) {
+			forEachLossSegment(causes, point, high+pad, func(from, to float64, cause explain.Cause) {
 				drawBar(c, at(point.x, from), at(point.x, to), width, causeColours[cause])
 			})
-			if loss := point.Measured.VersusBestPct; loss <= high+pad {
+			if loss := point.Measured.SlowerThanBestPct; loss <= high+pad {
 				c.DrawGlyph(resized(net, width/2+1.5), at(point.x, loss))
 			} else if label := fmt.Sprintf("%.0f%%", loss); at(point.x, 0).X-beyond.Width(label)/2 >= free {
 				place := at(point.x, high+1.3*pad)
@@ -73,8 +73,8 @@ func lossPanel(points []point) panel {
 	return p
 }
 
-// drawStack squeezes a stack that is taller than top, so that each cause keeps its share of the bar.
-func drawStack(causes []explain.Cause, p point, top float64, segment func(from, to float64, cause explain.Cause)) {
+// forEachLossSegment squeezes a stack that is taller than top, so that each cause keeps its share of the bar.
+func forEachLossSegment(causes []explain.Cause, p point, top float64, segment func(from, to float64, cause explain.Cause)) {
 	total := lists.Sum(causes, func(cause explain.Cause) float64 { return max(p.LossPct[cause], 0) })
 	up, down := 0.0, 0.0
 	for _, cause := range causes {

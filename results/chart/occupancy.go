@@ -18,7 +18,7 @@ var resourceColours = map[occupancy.Resource]color.Color{
 // limiterMark is the same on every chart: the colour of the last resource, and a shape for how many limit together.
 func limiterMark(limiters []occupancy.Resource) draw.GlyphStyle {
 	if len(limiters) == 0 {
-		return disc(3, curveGrey)
+		return discGlyph(3, curveGrey)
 	}
 	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
 	return glyph(shapes[min(len(limiters), len(shapes))-1], 3, cmp.Or(resourceColours[limiters[len(limiters)-1]], color.Color(curveGrey)))

@@ -16,7 +16,7 @@ type point struct {
 	explain.Row
 }
 
-func (p point) hasPrediction() bool { return p.PredictedUS != nil && !p.GivenToModel }
+func (p point) hasIndependentPrediction() bool { return p.PredictedUS != nil && !p.GivenToModel }
 
 // pointsAndAxis puts the rows in ascending order along the run's axis, and returns that axis as it is drawn.
 func pointsAndAxis(run *results.Run, x explain.Explanation) ([]point, xAxis) {
@@ -27,7 +27,7 @@ func pointsAndAxis(run *results.Run, x explain.Explanation) ([]point, xAxis) {
 		points, texts[place] = append(points, point{place, row}), append(texts[place], describeRow(run.Settings.Vary, row))
 	}
 	slices.SortStableFunc(points, func(a, b point) int { return a.x - b.x })
-	axis := xAxis{title: run.Axis().Label, linear: run.Axis().FixedBlock, alwaysLabel: cmp.Or(bestPoint(points, x.Summary), &points[0]).x}
+	axis := xAxis{title: run.Axis().ChartLabel, forceLinear: run.Axis().FixedBlock, alwaysLabelledValue: cmp.Or(bestPoint(points, x.Summary), &points[0]).x}
 	axis.hoverText = func(x int) string { return strings.Join(texts[x], "\n\n") }
 	axis.values = slices.Compact(xsOf(points))
 	return points, axis

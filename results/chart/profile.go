@@ -18,9 +18,9 @@ const shareBarHeight, maxShareBars = 24, 40
 
 // shareBar is one kernel's part of a program's GPU time.
 type shareBar struct {
-	name, outcome      string
-	sharePct, savedPct float64
-	swept              bool
+	name, outcome               string
+	sharePct, savedPctOfProgram float64
+	swept                       bool
 }
 
 type shareBars []shareBar
@@ -30,10 +30,10 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 	listed, rest, restUS := words.SplitListedKernels(p, maxShareBars)
 	var bars shareBars
 	for _, k := range listed {
-		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.KernelName(k)), outcomeText(p, k), p.SharePct(k.TotalUS), min(k.ProgramGainPct(), p.SharePct(k.TotalUS)), k.Status == results.Swept})
+		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.ShortKernelName(k)), outcomeText(p, k), p.PctOfKernelTime(k.TotalUS), min(k.ProgramGainPct(), p.PctOfKernelTime(k.TotalUS)), k.Status == results.Swept})
 	}
 	if rest != "" {
-		bars = append(bars, shareBar{name: rest, sharePct: p.SharePct(restUS)})
+		bars = append(bars, shareBar{name: rest, sharePct: p.PctOfKernelTime(restUS)})
 	}
 	f := figure{title: words.ProfileFinding(p), details: words.ProfileDetails(p), height: vg.Length(shareBarHeight*len(bars) + 104), drawBody: bars.draw}
 	if p.RankingRun.Failure != "" {
@@ -70,17 +70,17 @@ func (bars shareBars) draw(c draw.Canvas) []hoverArea {
 	for i, b := range bars {
 		y := c.Max.Y - legendHeight - 4 - shareBarHeight*(vg.Length(i)+0.5)
 		fill := func(from, to float64, colour color.Color, meaning string) {
-			l.add(box(5, colour), meaning)
+			l.add(squareGlyph(5, colour), meaning)
 			drawBar(c, vg.Point{X: (at(from) + at(to)) / 2, Y: y - shareBarHeight/3}, vg.Point{Y: y + shareBarHeight/3}, at(to)-at(from), colour)
 		}
 		if b.swept {
-			fill(0, b.sharePct-b.savedPct, blue, "share of the GPU time, at the best size")
+			fill(0, b.sharePct-b.savedPctOfProgram, blue, "share of the GPU time, at the best size")
 		} else {
 			fill(0, b.sharePct, curveGrey, "share of the GPU time, at the current size")
 		}
 		outcome := style
-		if b.savedPct > 0 {
-			fill(b.sharePct-b.savedPct, b.sharePct, orange, "saved")
+		if b.savedPctOfProgram > 0 {
+			fill(b.sharePct-b.savedPctOfProgram, b.sharePct, orange, "saved")
 			outcome = bold(style)
 		}
 		label := strings.TrimSuffix(words.Percent(b.sharePct)+":  "+b.outcome, ":  ")

@@ -16,21 +16,21 @@ import (
 
 // The hues are from the Okabe-Ito palette, which colour-blind readers can tell apart. Shapes differ too.
 var (
-	blue       = color.RGBA{0x00, 0x72, 0xb2, 0xff}
-	vermilion  = color.RGBA{0xd5, 0x5e, 0x00, 0xff}
-	orange     = color.RGBA{0xe6, 0x9f, 0x00, 0xff}
-	green      = color.RGBA{0x00, 0x9e, 0x73, 0xff}
-	purple     = color.RGBA{0xcc, 0x79, 0xa7, 0xff}
-	skyBlue    = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
-	yellow     = color.RGBA{0xf0, 0xe4, 0x42, 0xff}
-	brown      = color.RGBA{0x8c, 0x6d, 0x4f, 0xff} // the palette has no ninth
-	darkGreen  = color.RGBA{0x00, 0x44, 0x33, 0xff} // nor a tenth
-	black      = color.Gray{0x22}
-	darkGrey   = color.Gray{0x5c}
-	curveGrey  = color.Gray{0xa8}
-	bandGrey   = color.Gray{0xdc}
-	gridGrey   = color.Gray{0xe8}
-	labelStyle = textStyle(9.5, black)
+	blue         = color.RGBA{0x00, 0x72, 0xb2, 0xff}
+	vermilion    = color.RGBA{0xd5, 0x5e, 0x00, 0xff}
+	orange       = color.RGBA{0xe6, 0x9f, 0x00, 0xff}
+	green        = color.RGBA{0x00, 0x9e, 0x73, 0xff}
+	purple       = color.RGBA{0xcc, 0x79, 0xa7, 0xff}
+	skyBlue      = color.RGBA{0x56, 0xb4, 0xe9, 0xff}
+	yellow       = color.RGBA{0xf0, 0xe4, 0x42, 0xff}
+	brown        = color.RGBA{0x8c, 0x6d, 0x4f, 0xff} // the palette has no ninth
+	darkGreen    = color.RGBA{0x00, 0x44, 0x33, 0xff} // nor a tenth
+	black        = color.Gray{0x22}
+	darkGrey     = color.Gray{0x5c}
+	curveGrey    = color.Gray{0xa8}
+	bandGrey     = color.Gray{0xdc}
+	gridlineGrey = color.Gray{0xe8}
+	labelStyle   = textStyle(9.5, black)
 )
 
 // textStyle names the font itself, so that gonum's package-wide defaults are left to the program that imports this.
@@ -74,11 +74,13 @@ func glyph(shape draw.GlyphDrawer, radius vg.Length, c color.Color) draw.GlyphSt
 	return draw.GlyphStyle{Shape: shape, Radius: radius, Color: c}
 }
 
-func disc(radius vg.Length, c color.Color) draw.GlyphStyle {
+func discGlyph(radius vg.Length, c color.Color) draw.GlyphStyle {
 	return glyph(draw.CircleGlyph{}, radius, c)
 }
 
-func box(radius vg.Length, c color.Color) draw.GlyphStyle { return glyph(draw.BoxGlyph{}, radius, c) }
+func squareGlyph(radius vg.Length, c color.Color) draw.GlyphStyle {
+	return glyph(draw.BoxGlyph{}, radius, c)
+}
 
 func resized(g draw.GlyphStyle, radius vg.Length) draw.GlyphStyle {
 	return glyph(g.Shape, radius, g.Color)

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	tileGap, tileTitleHeight, tileLineHeight = 14, 16, 12
-	tileColumns                              = 2
+	tileGap, tileTitleHeight, tileLegendLineHeight = 14, 16, 12
+	tileColumns                                    = 2
 	// A PNG or a PDF is one picture, which must stay sharp and open in a viewer. An SVG has no such limits.
-	maxTiles, maxTileLines = 40, 16
+	maxTiles, maxTileLegendLines = 40, 16
 )
 
 // tile is a small plot with its own axis, under a title and a list that says what its marks are.
@@ -32,14 +32,14 @@ func chooseTiles[T any](format Format, all []T, plural string, notable func(T) b
 		return all, ""
 	}
 	shown = append(lists.Filter(all, notable), lists.Filter(all, func(one T) bool { return !notable(one) })...)[:maxTiles]
-	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", maxTiles, count.Format(len(all)), plural)
+	return shown, fmt.Sprintf("Only %d of the %s %s are here, first any that changed or failed. The HTML page has them all", maxTiles, count.WithCommas(len(all)), plural)
 }
 
 func (t *tile) fitToFormat(format Format) {
 	t.title = format.escapeMissingGlyphs(t.title)
-	if l := t.panel.legend; format != SVG && len(l) > maxTileLines {
-		t.panel.legend = l[:maxTileLines-1]
-		t.panel.legend.add(glyph(nil, 0, black), "and "+count.Of(len(l)-maxTileLines+1, "more line")+" in the HTML page")
+	if l := t.panel.legend; format != SVG && len(l) > maxTileLegendLines {
+		t.panel.legend = l[:maxTileLegendLines-1]
+		t.panel.legend.add(glyph(nil, 0, black), "and "+count.Of(len(l)-maxTileLegendLines+1, "more line")+" in the HTML page")
 	}
 }
 
@@ -53,7 +53,7 @@ func tiledFigure(format Format, tiles []tile, plotHeight vg.Length) figure {
 	f := figure{height: headerHeight + cautionHeight + 1.5*margin}
 	for i, row := range rows {
 		for _, t := range row {
-			heights[i] = max(heights[i], tileTitleHeight+tileLineHeight*vg.Length(len(t.panel.legend))+plotHeight+tileGap)
+			heights[i] = max(heights[i], tileTitleHeight+tileLegendLineHeight*vg.Length(len(t.panel.legend))+plotHeight+tileGap)
 		}
 		f.height += heights[i]
 	}
@@ -77,7 +77,7 @@ func tiledFigure(format Format, tiles []tile, plotHeight vg.Length) figure {
 func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
 	drawTextToFit(c, bold(textStyle(11.5, black)), c.Min.X, c.Max.Y-11, t.title, c.Size().X)
 	for i := range t.panel.legend {
-		t.panel.legend[i:i+1].draw(c, c.Min.X, c.Max.X, c.Max.Y-tileTitleHeight-tileLineHeight*(vg.Length(i)+0.5))
+		t.panel.legend[i:i+1].draw(c, c.Min.X, c.Max.X, c.Max.Y-tileTitleHeight-tileLegendLineHeight*(vg.Length(i)+0.5))
 	}
 	if len(t.axis.values) == 0 {
 		return nil
@@ -85,8 +85,8 @@ func (t tile) draw(c draw.Canvas, plotHeight vg.Length) []hoverArea {
 	c.Max.Y = c.Min.Y + plotHeight - 5
 	t.axis.labelGapScale = max(t.axis.labelGapScale, 1) * float64(figureWidth/c.Size().X)
 	if t.axis.title != "" { // on a log scale, gonum would narrow the plot to make room for it
-		drawText(c, centred(labelStyle, text.YBottom), c.Center().X+margin, c.Min.Y, t.axis.label())
-		c.Min.Y += tileLineHeight + 2
+		drawText(c, centred(labelStyle, text.YBottom), c.Center().X+margin, c.Min.Y, t.axis.titleWithScale())
+		c.Min.Y += tileLegendLineHeight + 2
 	}
 	plt := plotOf(t.axis, t.panel, false)
 	plt.Y.Label.TextStyle.Font = labelStyle.Font

@@ -29,7 +29,7 @@ func TestAThousandSweepsStayReadable(t *testing.T) {
 	for i := range 1000 {
 		trends = append(trends, h.Trends[0])
 		kernels.Sweeps = append(kernels.Sweeps, results.Sweep{Kernel: fmt.Sprint("k", i), State: results.Pending})
-		sizes.Sweeps = append(sizes.Sweeps, results.Sweep{Kernel: "k", Size: fmt.Sprint(i), State: results.Pending})
+		sizes.Sweeps = append(sizes.Sweeps, results.Sweep{Kernel: "k", ProblemSize: fmt.Sprint(i), State: results.Pending})
 	}
 	kernels.HeldShards, sizes.HeldShards = []int{0}, []int{0}
 	for _, draw := range []func(io.Writer) error{

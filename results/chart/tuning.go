@@ -21,30 +21,32 @@ import (
 const (
 	maxFactorTiles                   = 7 // with the ranking, four rows of tiles
 	effectRowHeight, tunedPlotHeight = 15, 125
-	// The values along an axis share axisLabelChars, and each gets at least minLabelChars.
-	axisLabelChars, minLabelChars = 50, 10
+	// The values along an axis share labelCharsPerAxis, and each gets at least minLabelChars.
+	labelCharsPerAxis, minLabelChars = 50, 10
 )
 
 var (
-	winnerGlyph      = disc(4, vermilion)
-	untunedGlyph     = glyph(diamond, 5, black)
-	bestOfValueGlyph = disc(2.4, blue)
+	winnerGlyph           = discGlyph(4, vermilion)
+	untunedGlyph          = glyph(diamond, 5, black)
+	fastestWithValueGlyph = discGlyph(2.4, blue)
 )
 
 // tunedChart is a run's configurations, with each time as the logarithm of its ratio to the best's.
 type tunedChart struct {
-	run        *results.Run
-	summary    results.Summary
-	rowsByTime []int   // the places of the rows that have a time, the fastest first
-	yCutoff    float64 // of every panel
-	untunedRow *int    // nil unless it has a time
+	run                *results.Run
+	summary            results.Summary
+	rowsByTime         []int   // the places of the rows that have a time, the fastest first
+	maxPlottedLogRatio float64 // of every panel
+	untunedRow         *int    // nil unless it has a time
 }
 
 func (t tunedChart) logRatioToBest(row int) float64 {
 	return math.Log(t.summary.Rows[row].Measured.MeanUS / t.summary.Best().Measured.MeanUS)
 }
 
-func (t tunedChart) plottedValue(row int) float64 { return min(t.logRatioToBest(row), t.yCutoff) }
+func (t tunedChart) plottedValue(row int) float64 {
+	return min(t.logRatioToBest(row), t.maxPlottedLogRatio)
+}
 
 func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	t := tunedChart{run: run, summary: run.Summarize()}
@@ -54,7 +56,7 @@ func drawTuned(w io.Writer, format Format, run *results.Run) error {
 	}
 	f.title, f.caution = run.Kernel.Name+": "+words.TunedFinding(run, t.summary), cautionLine(run)
 	if failed := len(run.FailedPoints()); failed > 0 {
-		f.title += "; " + count.Format(failed) + " failed"
+		f.title += "; " + count.WithCommas(failed) + " failed"
 	}
 	f.details = []string{run.Device.Name, words.SearchCoverage(run.Tuning), string(run.Settings.Cache) + " L2", "measured " + words.Date(run.Started)}
 	if run.Partial {
@@ -72,9 +74,9 @@ func (t tunedChart) figure(format Format) figure {
 	slices.SortStableFunc(t.rowsByTime, lists.By(t.logRatioToBest))
 	// The slowest few must not flatten the rest.
 	n := len(t.rowsByTime)
-	t.yCutoff = max(math.Log(1.1), min(t.logRatioToBest(t.rowsByTime[n-1]), max(math.Log(4), t.logRatioToBest(t.rowsByTime[n*3/4]))))
+	t.maxPlottedLogRatio = max(math.Log(1.1), min(t.logRatioToBest(t.rowsByTime[n-1]), max(math.Log(4), t.logRatioToBest(t.rowsByTime[n*3/4]))))
 	if current := t.summary.Current(); current != nil && current.Measured != nil {
-		t.untunedRow, t.yCutoff = t.summary.CurrentRow, max(t.yCutoff, t.logRatioToBest(*t.summary.CurrentRow))
+		t.untunedRow, t.maxPlottedLogRatio = t.summary.CurrentRowIndex, max(t.maxPlottedLogRatio, t.logRatioToBest(*t.summary.CurrentRowIndex))
 	}
 	alone, together := words.NotableEffects(t.run)
 	tiles, factors := []tile{t.rankingTile()}, results.Factors(t.run)
@@ -91,7 +93,7 @@ func (t tunedChart) figure(format Format) figure {
 		left.Max.Y, left.Max.X = c.Max.Y-legendHeight, c.Center().X-tileGap/2
 		right := left
 		right.Min.X, right.Max.X = c.Center().X+tileGap/2, c.Max.X
-		largest := slices.Max(append(lists.Map(slices.Concat(alone, together), func(e results.Effect) float64 { return e.Pct }), 1))
+		largest := slices.Max(append(lists.Map(slices.Concat(alone, together), func(e results.Effect) float64 { return e.TimeChangePct }), 1))
 		drawEffects(left, "Changing only this moves the time by", alone, largest, blue)
 		drawEffects(right, "Changing one moves the other's effect by", together, largest, orange)
 		t.legend().draw(c, c.Min.X, c.Max.X, c.Max.Y-above+legendHeight*0.7)
@@ -104,9 +106,9 @@ func (t tunedChart) figure(format Format) figure {
 func (t tunedChart) legend() (l legend) {
 	l.add(winnerGlyph, "the best")
 	l.addIf(t.untunedRow != nil, untunedGlyph, words.GainReferenceName(t.run))
-	l.add(disc(2, curveGrey), "a configuration")
-	l.add(bestOfValueGlyph, "the fastest with this value")
-	l.addIf(t.logRatioToBest(t.rowsByTime[len(t.rowsByTime)-1]) > t.yCutoff, glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
+	l.add(discGlyph(2, curveGrey), "a configuration")
+	l.add(fastestWithValueGlyph, "the fastest with this value")
+	l.addIf(t.logRatioToBest(t.rowsByTime[len(t.rowsByTime)-1]) > t.maxPlottedLogRatio, glyph(draw.PyramidGlyph{}, 3, curveGrey), "off the scale")
 	l.addIf(len(t.run.FailedPoints()) > 0, failedGlyph, "wrong or failed")
 	return l
 }
@@ -120,12 +122,12 @@ func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest 
 		drawText(c, style, c.Min.X, y, "none was seen to reach 5%")
 	}
 	for _, e := range effects {
-		value := words.Percent(e.Pct)
+		value := words.Percent(e.TimeChangePct)
 		if e.Comparisons == 0 {
 			value = "not compared"
 		}
 		from := c.Min.X + nameWidth
-		to := from + (c.Size().X-nameWidth-valueWidth)*vg.Length(e.Pct/largest)
+		to := from + (c.Size().X-nameWidth-valueWidth)*vg.Length(e.TimeChangePct/largest)
 		drawTextToFit(c, style, c.Min.X, y+1, words.EffectName(e), nameWidth-6)
 		c.FillPolygon(fill, []vg.Point{{X: from, Y: y - 5}, {X: to, Y: y - 5}, {X: to, Y: y + 5}, {X: from, Y: y + 5}})
 		drawText(c, style, to+4, y+1, value)
@@ -133,23 +135,23 @@ func drawEffects(c draw.Canvas, title string, effects []results.Effect, largest 
 	}
 }
 
-// panel has ticks at round ratios, on a log scale.
-func (t tunedChart) panel() panel {
+// emptyRatioPanel has ticks at round ratios, on a log scale.
+func (t tunedChart) emptyRatioPanel() panel {
 	var ticks plot.ConstantTicks
 	for _, ratio := range []float64{1, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 1e3, 1e4} {
-		if at := math.Log(ratio); at <= t.yCutoff*1.01 && (ratio == 1 || at-ticks[len(ticks)-1].Value > t.yCutoff/7) {
+		if at := math.Log(ratio); at <= t.maxPlottedLogRatio*1.01 && (ratio == 1 || at-ticks[len(ticks)-1].Value > t.maxPlottedLogRatio/7) {
 			ticks = append(ticks, plot.Tick{Value: at, Label: fmt.Sprintf("%g×", ratio)})
 		}
 	}
-	return panel{yLabel: "time ÷ the best's", yMin: -0.08 * t.yCutoff, yMax: 1.12 * t.yCutoff, yTicks: ticks}
+	return panel{yLabel: "time ÷ the best's", yMin: -0.08 * t.maxPlottedLogRatio, yMax: 1.12 * t.maxPlottedLogRatio, yTicks: ticks}
 }
 
 // thinnedScatter draws a mark only once for each small square, so that thousands of configurations make a small file.
 func (t tunedChart) thinnedScatter(c draw.Canvas) func(at vg.Point, row int) {
-	dot, drawn := disc(max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.rowsByTime)))))), curveGrey), map[[2]int]bool{}
+	dot, drawn := discGlyph(max(0.8, min(2.2, 14/vg.Length(math.Sqrt(float64(len(t.rowsByTime)))))), curveGrey), map[[2]int]bool{}
 	return func(at vg.Point, row int) {
 		mark := dot
-		if t.logRatioToBest(row) > t.yCutoff {
+		if t.logRatioToBest(row) > t.maxPlottedLogRatio {
 			mark = glyph(draw.PyramidGlyph{}, 2.5, curveGrey)
 		}
 		side := max(1.5*mark.Radius, 1.8)
@@ -165,7 +167,7 @@ func (t tunedChart) markBestAndUntuned(c draw.Canvas, at dataToCanvas, placeOf f
 	if row := t.untunedRow; row != nil && placeOf(*row) > 0 {
 		c.DrawGlyph(untunedGlyph, at(placeOf(*row), t.logRatioToBest(*row)))
 	}
-	if row := *t.summary.BestRow; placeOf(row) > 0 {
+	if row := *t.summary.BestRowIndex; placeOf(row) > 0 {
 		c.DrawGlyph(winnerGlyph, at(placeOf(row), 0))
 	}
 }
@@ -176,8 +178,8 @@ func (t tunedChart) hoverText(row int) string {
 
 func (t tunedChart) rankingTile() tile {
 	n := len(t.rowsByTime)
-	ranking := tile{title: count.Of(n, "configuration") + " with a time, the fastest first", panel: t.panel()}
-	ranking.axis = xAxis{linear: true, alwaysLabel: 1, tickAt: []int{1}, hoverText: func(rank int) string { return t.hoverText(t.rowsByTime[rank-1]) }}
+	ranking := tile{title: count.Of(n, "configuration") + " with a time, the fastest first", panel: t.emptyRatioPanel()}
+	ranking.axis = xAxis{forceLinear: true, alwaysLabelledValue: 1, tickAt: []int{1}, hoverText: func(rank int) string { return t.hoverText(t.rowsByTime[rank-1]) }}
 	for rank := range n {
 		ranking.axis.values = append(ranking.axis.values, rank+1)
 	}
@@ -197,18 +199,18 @@ func (t tunedChart) rankingTile() tile {
 }
 
 func (t tunedChart) factorTile(format Format, f results.Factor) tile {
-	own, fastest := tile{title: f.Name, panel: t.panel()}, map[int]int{}
+	own, fastest := tile{title: f.Name, panel: t.emptyRatioPanel()}, map[int]int{}
 	for _, row := range slices.Backward(t.rowsByTime) {
 		fastest[f.ValueIndexes[row]+1] = row
 	}
 	label := func(place int) string {
 		value := []rune(f.Values[place-1])
-		if half := max(minLabelChars, axisLabelChars/len(f.Values)) / 2; len(value) > 2*half { // variants tend to differ at either end
+		if half := max(minLabelChars, labelCharsPerAxis/len(f.Values)) / 2; len(value) > 2*half { // variants tend to differ at either end
 			value = slices.Concat(value[:half], []rune{'…'}, value[len(value)-half+1:])
 		}
 		return format.escapeMissingGlyphs(string(value))
 	}
-	own.axis = xAxis{linear: true, alwaysLabel: max(1, f.ValueIndexes[*t.summary.BestRow]+1), tickLabel: label}
+	own.axis = xAxis{forceLinear: true, alwaysLabelledValue: max(1, f.ValueIndexes[*t.summary.BestRowIndex]+1), tickLabel: label}
 	for place := 1; place <= len(f.Values); place++ {
 		own.axis.values = append(own.axis.values, place)
 		own.axis.labelGapScale = max(own.axis.labelGapScale, float64(labelStyle.Width(label(place)+"  ")/labelStyle.Width("10240")))
@@ -231,14 +233,14 @@ func (t tunedChart) factorTile(format Format, f results.Factor) tile {
 		for row, place := range f.ValueIndexes {
 			if t.run.Points[row].Status.Failed() && !failedAt[place] {
 				failedAt[place] = true
-				c.DrawGlyph(failedGlyph, at(place+1, 1.07*t.yCutoff))
+				c.DrawGlyph(failedGlyph, at(place+1, 1.07*t.maxPlottedLogRatio))
 			}
 		}
 		var line []vg.Point
 		for _, place := range own.axis.values {
 			if row, timed := fastest[place]; timed {
 				line = append(line, at(place, t.plottedValue(row)))
-				c.DrawGlyph(resized(bestOfValueGlyph, min(bestOfValueGlyph.Radius, dotRadius(2*len(f.Values)))), line[len(line)-1])
+				c.DrawGlyph(resized(fastestWithValueGlyph, min(fastestWithValueGlyph.Radius, dotRadius(2*len(f.Values)))), line[len(line)-1])
 			}
 		}
 		c.StrokeLines(solid(blue, 0.8), line)

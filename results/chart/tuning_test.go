@@ -22,7 +22,7 @@ func madeUpTuning(t *testing.T, n int) *results.Run {
 	variants := []string{"plain", "<b>&", "vectorised_with_a_very_long_name<float, 4>", "卷", "shared"}
 	names := []results.TunedName{{Name: "tile"}, {Name: "registers"}, {Name: "entry"}}
 	model := run.Points[0]
-	run.Points, run.Padded, run.Suggested = nil, nil, nil
+	run.Points, run.PaddedPoints, run.DriverSuggested = nil, nil, nil
 	for i := range n {
 		block, places := 32+32*(i%5)+160*(i/2500), []int{i / 5 % 20, i / 100 % 5, i / 500 % 5}
 		values := map[string]string{"tile": strconv.Itoa(places[0] + 1), "registers": strconv.Itoa(24 + 8*places[1]), "entry": variants[places[2]]}
@@ -50,7 +50,7 @@ func TestATuningsChartAtEverySize(t *testing.T) {
 		var svg, png bytes.Buffer
 		require.NoError(t, Sweep(&svg, SVG, run))
 		require.NoError(t, Sweep(&png, PNG, run))
-		require.NoError(t, Curve(new(bytes.Buffer), PDF, run))
+		require.NoError(t, SweepAtBestValues(new(bytes.Buffer), PDF, run))
 		assert.Contains(t, svg.String(), "Best: "+results.VaryBlock.PointName(run.Summarize().Best().Point))
 		assert.Equal(t, n > 1, bytes.Contains(svg.Bytes(), []byte("block × tile")))
 		assert.NotContains(t, svg.String(), "<b>")

@@ -14,22 +14,22 @@ import (
 
 // Options are the user's choices. The zero value takes every default.
 type Options struct {
-	// WithinPct is the loss above which a table is made; nil for 3%.
-	WithinPct *float64
-	// Current is the block in use; zero to take each run's own.
-	Current results.Dim
+	// MaxLossPct is the loss above which a table is made; nil for 3%.
+	MaxLossPct *float64
+	// CurrentBlock is the block in use; zero to take each run's own.
+	CurrentBlock results.Dim
 	// Kernels are the names of those to choose for; nil for all.
 	Kernels []string
 }
 
 // Answer is what to launch, for each kernel of some results.
 type Answer struct {
-	Format    int                 `json:"format"`
-	WithinPct float64             `json:"within_pct"`
-	Kernels   []*Kernel           `json:"kernels"` // in the order that the results first have them
-	Variants  []VariantComparison `json:"variants"`
-	// LeftOut says, for people, which sweeps and shards count for nothing, and why.
-	LeftOut []string `json:"left_out"`
+	FormatVersion int                 `json:"format"`
+	MaxLossPct    float64             `json:"within_pct"`
+	Kernels       []*Kernel           `json:"kernels"` // in the order that the results first have them
+	Variants      []VariantComparison `json:"variants"`
+	// LeftOutNotes says, for people, which sweeps and shards count for nothing, and why.
+	LeftOutNotes []string `json:"left_out"`
 	// LacksShard is about any suite that was read.
 	LacksShard bool `json:"incomplete"`
 }
@@ -50,11 +50,11 @@ type Kernel struct {
 	// TableIsSmallest is false if the search for a table with fewer rows was cut short.
 	TableIsSmallest bool `json:"smallest"`
 
-	Problems []*Problem  `json:"problems"`
-	Excluded []Exclusion `json:"excluded"` // the configurations that cannot be Overall
+	Problems            []*Problem  `json:"problems"`
+	ExcludedFromOverall []Exclusion `json:"excluded"` // the configurations that cannot be Overall
 	// UntimedProblems are the labels of the problems on which nothing has a time. They are not among Problems.
-	UntimedProblems []string    `json:"unanswered"`
-	CacheLosses     []CacheLoss `json:"caches"`
+	UntimedProblems  []string         `json:"unanswered"`
+	CacheStateLosses []CacheStateLoss `json:"caches"`
 	// These two are for people.
 	Warnings    []string `json:"warnings"`
 	Assumptions []string `json:"assumptions"`
@@ -62,8 +62,8 @@ type Kernel struct {
 	// Configurations are all that any problem has.
 	Configurations []Configuration `json:"-"`
 
-	// firstFailure has the first problem on which a configuration misbehaved.
-	firstFailure map[Configuration]*Problem
+	// firstFailingProblem has the first problem on which a configuration misbehaved.
+	firstFailingProblem map[Configuration]*Problem
 	// parameterOrder is that in which a table prefers them.
 	parameterOrder []string
 }
@@ -87,18 +87,18 @@ func (c Configuration) String() string {
 // Choice is a configuration, and how it does on some problems. A loss is how much longer it takes than a problem's fastest.
 type Choice struct {
 	Configuration
-	WorstLossPct float64 `json:"worst_loss_pct"`
-	MeanLossPct  float64 `json:"mean_loss_pct"`
-	WorstProblem *int    `json:"worst_problem"` // its place in Kernel.Problems; nil for a row that has none
+	WorstLossPct      float64 `json:"worst_loss_pct"`
+	MeanLossPct       float64 `json:"mean_loss_pct"`
+	WorstProblemIndex *int    `json:"worst_problem"` // its place in Kernel.Problems; nil for a row that has none
 	// A gain is the share of the current configuration's time that is saved, on the problems where that has one.
-	// GainPct is their mean. All three are nil if there is none.
-	GainPct      *float64 `json:"gain_pct"`
+	// MeanGainPct is their mean. All three are nil if there is none.
+	MeanGainPct  *float64 `json:"gain_pct"`
 	LeastGainPct *float64 `json:"least_gain_pct"`
 	MostGainPct  *float64 `json:"most_gain_pct"`
 }
 
-// Suites answers for results that are loaded. results.SuiteOf makes a run into one.
-func Suites(options Options, suites ...*results.Suite) *Answer {
+// FromSuites answers for results that are loaded. results.SuiteOf makes a run into one.
+func FromSuites(options Options, suites ...*results.Suite) *Answer {
 	var sources []*reducedRun
 	for _, suite := range suites {
 		for _, s := range suite.HeldSweeps() {
@@ -110,8 +110,8 @@ func Suites(options Options, suites ...*results.Suite) *Answer {
 	return buildAnswer(sources, options, suites)
 }
 
-// Profile answers for the kernels of a program, over the problem sizes that were replayed.
-func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
+// FromProfileKernels answers for the kernels of a program, over the problem sizes that were replayed.
+func FromProfileKernels(options Options, kernels ...*results.ProgramKernel) *Answer {
 	var sources []*reducedRun
 	for _, k := range kernels {
 		for _, size := range k.ProblemSizes() {
@@ -122,16 +122,16 @@ func Profile(options Options, kernels ...*results.ProgramKernel) *Answer {
 }
 
 func buildAnswer(sources []*reducedRun, options Options, suites []*results.Suite) *Answer {
-	a := &Answer{Format: results.Format, WithinPct: *cmp.Or(options.WithinPct, new(float64(stats.DefaultThresholdPct))), LeftOut: []string{}}
+	a := &Answer{FormatVersion: results.FormatVersion, MaxLossPct: *cmp.Or(options.MaxLossPct, new(float64(stats.DefaultThresholdPct))), LeftOutNotes: []string{}}
 	a.noteUnmeasured(suites, options)
 	a.Kernels = a.groupIntoKernels(sources, options)
 	_ = lists.InParallel(a.Kernels, func(_ int, k *Kernel) error { // none fails
 		trusted := k.withoutFailed(rankConfigurations(k.Problems))
 		k.chooseOverall(trusted)
-		k.makeTable(trusted, a.WithinPct)
-		k.findCacheLosses(a.WithinPct)
+		k.makeTable(trusted, a.MaxLossPct)
+		k.findCacheStateLosses(a.MaxLossPct)
 		k.setAssumptions()
-		if slices.ContainsFunc(k.Problems, func(p *Problem) bool { return p.unproved }) {
+		if slices.ContainsFunc(k.Problems, func(p *Problem) bool { return p.isUnprovedReplay }) {
 			k.Warnings = append(k.Warnings, "Not proved: these times are a replay's, and a block may be wrong or slower in the program. Profile it with --confirm, the default.")
 		}
 		return nil

@@ -37,7 +37,7 @@ func loss(p madeup.Problem, block int) float64 {
 func TestTheOverallChoiceIsThatOfBruteForce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		problems := madeup.Problems(t, true)
-		k := only(choose.Options{Current: results.Dim{X: 32, Y: 1, Z: 1}}, madeup.Runs(problems)...)
+		k := only(choose.Options{CurrentBlock: results.Dim{X: 32, Y: 1, Z: 1}}, madeup.Runs(problems)...)
 		least := math.Inf(1)
 		for _, block := range madeup.Blocks {
 			worst := 0.0
@@ -45,7 +45,7 @@ func TestTheOverallChoiceIsThatOfBruteForce(t *testing.T) {
 				worst = max(worst, loss(p, block))
 			}
 			least = min(least, worst)
-			listed := slices.ContainsFunc(k.Excluded, func(e choose.Exclusion) bool { return e.Block == block })
+			listed := slices.ContainsFunc(k.ExcludedFromOverall, func(e choose.Exclusion) bool { return e.Block == block })
 			tried := slices.ContainsFunc(problems, func(p madeup.Problem) bool { return p.US[block] != madeup.NotTried })
 			assert.Equal(t, math.IsInf(worst, 1) && tried, listed, "block %d", block)
 		}
@@ -61,8 +61,8 @@ func TestTheOverallChoiceIsThatOfBruteForce(t *testing.T) {
 			}
 		}
 		assert.InDeltaSlice(t, []float64{least, least, mean}, []float64{worst, k.Overall.WorstLossPct, k.Overall.MeanLossPct}, 1e-9)
-		if assert.Equal(t, gains > 0, k.Overall.GainPct != nil); gains > 0 {
-			assert.InDelta(t, gain/gains, *k.Overall.GainPct, 1e-9)
+		if assert.Equal(t, gains > 0, k.Overall.MeanGainPct != nil); gains > 0 {
+			assert.InDelta(t, gain/gains, *k.Overall.MeanGainPct, 1e-9)
 		}
 	})
 }
@@ -97,17 +97,17 @@ func TestTheTableIsAsSmallAsThatOfBruteForce(t *testing.T) {
 	largest := 0
 	rapid.Check(t, func(t *rapid.T) {
 		problems, withinPct := madeup.Problems(t, false), rapid.SampledFrom([]float64{3, 7, 15}).Draw(t, "within")
-		k := only(choose.Options{WithinPct: &withinPct}, madeup.Runs(problems)...)
+		k := only(choose.Options{MaxLossPct: &withinPct}, madeup.Runs(problems)...)
 		used := map[int]bool{}
 		for _, p := range problems {
-			row := k.RowFor(p.GPU, p.Parameters())
+			row := k.RowIndexFor(p.GPU, p.Parameters())
 			used[row] = true
 			assert.LessOrEqual(t, loss(p, k.Table[row].Block), withinPct)
 		}
 		assert.True(t, k.TableIsSmallest)
 		assert.Len(t, used, fewestRows(problems, withinPct, map[string]int{}))
 		assert.LessOrEqual(t, len(k.Table), len(used)+1, "the only other row is for another GPU")
-		assert.GreaterOrEqual(t, k.RowFor("another", map[string]float64{"n": 0.5, "width": 1e9}), 0)
+		assert.GreaterOrEqual(t, k.RowIndexFor("another", map[string]float64{"n": 0.5, "width": 1e9}), 0)
 		largest = max(largest, len(used))
 	})
 	assert.GreaterOrEqual(t, largest, 6, "the cases need real tables")
@@ -118,9 +118,9 @@ func TestWhatFailedIsChosenOnlyWhereItWasChecked(t *testing.T) {
 		problems := madeup.Problems(t, true)
 		k := only(choose.Options{}, madeup.Runs(problems)...)
 		for _, p := range problems {
-			assert.LessOrEqual(t, loss(p, k.Table[k.RowFor(p.GPU, p.Parameters())].Block), 3.0)
+			assert.LessOrEqual(t, loss(p, k.Table[k.RowIndexFor(p.GPU, p.Parameters())].Block), 3.0)
 			p.N++
-			if row := k.RowFor(p.GPU, p.Parameters()); row >= 0 {
+			if row := k.RowIndexFor(p.GPU, p.Parameters()); row >= 0 {
 				assert.False(t, slices.ContainsFunc(problems, func(p madeup.Problem) bool { return p.US[k.Table[row].Block] == madeup.Wrong }))
 			}
 		}
@@ -142,7 +142,7 @@ func TestNoiseMakesNoRow(t *testing.T) {
 	assert.Equal(t, 32, k.Table[0].Block)
 
 	small, large = at(100, map[int]float64{32: 100, 64: 100.8}), at(1000, map[int]float64{32: 100.8, 64: 100})
-	assert.Len(t, only(choose.Options{WithinPct: new(0.0)}, small, large).Table, 1)
+	assert.Len(t, only(choose.Options{MaxLossPct: new(0.0)}, small, large).Table, 1)
 }
 
 func TestAThresholdLiesWhereTheTimesCross(t *testing.T) {
@@ -204,7 +204,7 @@ func TestEveryTwoVariantsMeetOnEveryProblem(t *testing.T) {
 	for i, times := range [][]float64{{50, 90, 90}, {100, 50, 50}, {60, 60, 60}} {
 		for n, us := range times {
 			run := at(n+1, map[int]float64{32: us})
-			run.Kernel.Name, run.Kernel.Bytes = "ABC"[i:i+1], 8
+			run.Kernel.Name, run.Kernel.MinDRAMBytes = "ABC"[i:i+1], 8
 			runs = append(runs, run)
 		}
 	}

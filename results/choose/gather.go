@@ -34,7 +34,7 @@ func (a *Answer) groupIntoKernels(all []*reducedRun, options Options) []*Kernel 
 		}
 	}
 	if otherAxes != nil {
-		a.LeftOut = append(a.LeftOut, "The sweeps that keep one block size are left out: "+words.List(slices.Compact(otherAxes))+".")
+		a.LeftOutNotes = append(a.LeftOutNotes, "The sweeps that keep one block size are left out: "+words.List(slices.Compact(otherAxes))+".")
 	}
 	var groups [][]*reducedRun
 	kernels := []*Kernel{}
@@ -62,18 +62,18 @@ var numberPattern = regexp.MustCompile(`\b\d+\b`)
 func (s *reducedRun) identity() kernelIdentity {
 	k := s.run.Kernel
 	written, entry := cmp.Or(k.UnexpandedBuild, &results.Build{}), k.Entry
-	if k.UnexpandedBuild == nil && k.CodePerSize { // an older record, which has only its first size's
+	if k.UnexpandedBuild == nil && k.CompiledPerBlockSize { // an older record, which has only its first size's
 		entry = numberPattern.ReplaceAllString(entry, "N")
 	}
 	names := s.run.TuningOrEmpty().NameList()
-	if slices.Contains(names, tuning.Entry) {
+	if slices.Contains(names, tuning.EntryAxis) {
 		entry, written = "", &results.Build{Defines: written.Defines}
 	}
 	slices.Sort(names)
 	tuned := map[results.Kind]string{results.Plain: "untuned", results.Tuned: "tuned by " + strings.Join(names, ", ")}[s.run.Kind()]
 	return kernelIdentity{
 		cmp.Or(written.Entry, entry), cmp.Or(strings.Join(written.Defines, " "), "no defines"), tuned,
-		"of " + strings.Join(slices.Sorted(maps.Keys(s.parameters)), ", "), s.capture.Launch,
+		"of " + strings.Join(slices.Sorted(maps.Keys(s.parameters)), ", "), s.capture.BlockAndRuleText,
 	}
 }
 
@@ -99,7 +99,7 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 	slices.SortStableFunc(sources, func(a, b *reducedRun) int { return b.run.Started.Compare(a.run.Started) })
 	normalizeParameters(sources)
 	sources, outdated := splitOffOutdated(sources)
-	k.Parameters, k.GPUs, k.firstFailure = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
+	k.Parameters, k.GPUs, k.firstFailingProblem = slices.Sorted(maps.Keys(sources[0].parameters)), []string{}, map[Configuration]*Problem{}
 	problems := lists.Map(lists.GroupBy(sources, problemAndCaptureKey), mergeIntoProblem)
 	slices.SortStableFunc(problems, k.compareProblems)
 	all := map[Configuration]bool{}
@@ -110,7 +110,7 @@ func (k *Kernel) setProblems(sources []*reducedRun) {
 		}
 		for c, o := range p.Outcomes {
 			if all[c] = true; o.misbehaved {
-				k.firstFailure[c] = cmp.Or(k.firstFailure[c], p)
+				k.firstFailingProblem[c] = cmp.Or(k.firstFailingProblem[c], p)
 			}
 		}
 	}
@@ -135,7 +135,7 @@ func normalizeParameters(sources []*reducedRun) {
 		byThreads = byThreads || slices.ContainsFunc(group[1:], differs)
 	}
 	unused := func(name string, _ float64) bool {
-		plain, ok := sources[0].defaultParameters[name]
+		plain, ok := sources[0].omittableParameters[name]
 		return ok && !slices.ContainsFunc(sources, func(s *reducedRun) bool { return s.parameters[name] != plain })
 	}
 	kept := maps.Clone(sources[0].parameters)
@@ -153,7 +153,7 @@ func normalizeParameters(sources []*reducedRun) {
 
 // threadCountsDiffer goes by the grids, since the thread count of a spec that gives only a grid follows the sizes that were swept.
 func threadCountsDiffer(a, b *reducedRun) bool {
-	if a.run.Kernel.Threads == b.run.Kernel.Threads || a.run.Kernel.Spec != b.run.Kernel.Spec {
+	if a.run.Kernel.Threads == b.run.Kernel.Threads || a.run.Kernel.SpecYAML != b.run.Kernel.SpecYAML {
 		return false
 	}
 	grids := map[Configuration]results.Dim{}

@@ -21,8 +21,8 @@ import (
 type lazyRun struct {
 	kernel string // empty to take the run's own name
 	load   func() (*results.Run, error)
-	// unproved marks a replay of a profile that tried nothing in its program.
-	unproved bool
+	// isUnprovedReplay marks a replay of a profile that tried nothing in its program.
+	isUnprovedReplay bool
 }
 
 func lazyRunAt(kernel, path string) lazyRun {
@@ -57,7 +57,7 @@ func Load(options Options, paths ...string) (*Answer, error) {
 		run, err := r.load()
 		if err == nil {
 			sources[i] = reduceRun(cmp.Or(r.kernel, run.Kernel.Name), run, options)
-			sources[i].unproved = r.unproved
+			sources[i].isUnprovedReplay = r.isUnprovedReplay
 		}
 		return err
 	})
@@ -105,12 +105,12 @@ func lazyRunsIn(file string) (records []lazyRun, _ *results.Suite, _ error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		return replaysOf(profile, ""), nil, nil
+		return lazyReplaysOf(profile, ""), nil, nil
 	}
 	// A kernel's own folder holds all the blocks that were replayed, also those that its profile has refuted.
 	if absolute, err := filepath.Abs(dir); err == nil && filepath.Base(file) == results.FileName {
 		if profile, err := results.LoadProfile(filepath.Dir(absolute)); err == nil {
-			records = replaysOf(profile, filepath.Base(absolute))
+			records = lazyReplaysOf(profile, filepath.Base(absolute))
 		}
 	}
 	if records == nil {
@@ -119,22 +119,22 @@ func lazyRunsIn(file string) (records []lazyRun, _ *results.Suite, _ error) {
 	return records, nil, nil
 }
 
-// replaysOf returns all of a profile's, or the one in a folder.
-func replaysOf(profile *results.Profile, folder string) (records []lazyRun) {
+// lazyReplaysOf returns all of a profile's, or the one in a folder.
+func lazyReplaysOf(profile *results.Profile, folder string) (records []lazyRun) {
 	for _, k := range profile.Kernels {
 		for _, size := range k.ProblemSizes() {
 			if folder == "" || folder == size.Folder {
-				records = append(records, lazyRun{k.Name, func() (*results.Run, error) { return withSafeBlocks(profile, &k, size.Run), nil }, profile.Proof == nil})
+				records = append(records, lazyRun{k.Name, func() (*results.Run, error) { return withOnlySafeBlocks(profile, &k, size.Run), nil }, profile.Proof == nil})
 			}
 		}
 	}
 	return records
 }
 
-// withSafeBlocks leaves a replay the block in use and the one that was proved. With no proof, it leaves those that nothing speaks against.
-func withSafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.Run) *results.Run {
+// withOnlySafeBlocks leaves a replay the block in use and the one that was proved. With no proof, it leaves those that nothing speaks against.
+func withOnlySafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.Run) *results.Run {
 	safe := *run
-	safe.Padded = nil
+	safe.PaddedPoints = nil
 	safe.Points = slices.DeleteFunc(slices.Clone(run.Points), func(point results.Point) bool {
 		block := point.BlockDim()
 		if advice := k.Advice(); p.Proof != nil {

@@ -15,12 +15,12 @@ type Exclusion struct {
 	Configuration
 	// Failed means that it misbehaved somewhere. A table then has it only for the very problems on which it was right.
 	Failed bool `json:"failed"`
-	// UntimedCount counts the problems on which it has no time.
-	UntimedCount int `json:"missing"`
+	// UntimedProblemCount counts the problems on which it has no time.
+	UntimedProblemCount int `json:"missing"`
 	// The next three are of the first problem on which it failed, or else has no time. One that never tried it has the status not-run.
-	Problem string         `json:"problem"` // its label
-	Status  results.Status `json:"status"`
-	Reason  string         `json:"reason"`
+	ProblemLabel string         `json:"problem"` // its label
+	Status       results.Status `json:"status"`
+	Reason       string         `json:"reason"`
 	// MayBeBetter means that it did not fail, and that where it has a time it loses less than the one that was chosen.
 	MayBeBetter bool `json:"may_be_better"`
 }
@@ -28,13 +28,13 @@ type Exclusion struct {
 // score is how a configuration does on some problems.
 type score struct {
 	Configuration
-	timedCount           int
-	worstPct, lossSumPct float64
+	timedProblemCount        int
+	worstLossPct, lossSumPct float64
 }
 
 // byScore puts first what has a time on more problems, and then what loses least at worst.
 func byScore(a, b score) int {
-	if order := cmp.Or(b.timedCount-a.timedCount, cmp.Compare(a.worstPct, b.worstPct), cmp.Compare(a.lossSumPct, b.lossSumPct)); order != 0 {
+	if order := cmp.Or(b.timedProblemCount-a.timedProblemCount, cmp.Compare(a.worstLossPct, b.worstLossPct), cmp.Compare(a.lossSumPct, b.lossSumPct)); order != 0 {
 		return order
 	}
 	return compareConfigurations(a.Configuration, b.Configuration)
@@ -53,7 +53,7 @@ func rankConfigurations(problems []*Problem) (scores []score) {
 				i, places[c], scores = len(scores), len(scores), append(scores, score{Configuration: c})
 			}
 			s := &scores[i]
-			s.timedCount, s.worstPct, s.lossSumPct = s.timedCount+1, max(s.worstPct, o.LossPct), s.lossSumPct+o.LossPct
+			s.timedProblemCount, s.worstLossPct, s.lossSumPct = s.timedProblemCount+1, max(s.worstLossPct, o.LossPct), s.lossSumPct+o.LossPct
 		}
 	}
 	slices.SortFunc(scores, byScore)
@@ -62,7 +62,7 @@ func rankConfigurations(problems []*Problem) (scores []score) {
 
 // withoutFailed changes its argument.
 func (k *Kernel) withoutFailed(scores []score) []score {
-	return slices.DeleteFunc(scores, func(s score) bool { return k.firstFailure[s.Configuration] != nil })
+	return slices.DeleteFunc(scores, func(s score) bool { return k.firstFailingProblem[s.Configuration] != nil })
 }
 
 // Evaluate says how a configuration does on those of the kernel's problems where it has a time.
@@ -76,16 +76,16 @@ func evaluateOn(c Configuration, problems []*Problem) Choice {
 		if o == nil {
 			continue
 		}
-		if timed++; choice.WorstProblem == nil || o.LossPct > choice.WorstLossPct {
-			choice.WorstLossPct, choice.WorstProblem = o.LossPct, &p.index
+		if timed++; choice.WorstProblemIndex == nil || o.LossPct > choice.WorstLossPct {
+			choice.WorstLossPct, choice.WorstProblemIndex = o.LossPct, &p.index
 		}
 		choice.MeanLossPct += (o.LossPct - choice.MeanLossPct) / timed
 		if p.Current != nil && p.Current.Status == results.OK {
-			gains = append(gains, 100*(1-o.US/p.Current.US))
+			gains = append(gains, 100*(1-o.MeanUS/p.Current.MeanUS))
 		}
 	}
 	if gains != nil {
-		choice.GainPct, choice.LeastGainPct, choice.MostGainPct = new(stat.Mean(gains, nil)), new(slices.Min(gains)), new(slices.Max(gains))
+		choice.MeanGainPct, choice.LeastGainPct, choice.MostGainPct = new(stat.Mean(gains, nil)), new(slices.Min(gains)), new(slices.Max(gains))
 	}
 	return choice
 }
@@ -94,29 +94,29 @@ func (k *Kernel) chooseOverall(scores []score) {
 	byConfiguration := map[Configuration]score{}
 	k.TiedWithOverall = []Configuration{}
 	for i, s := range scores {
-		if everywhere := s.timedCount == len(k.Problems); everywhere && i == 0 {
+		if everywhere := s.timedProblemCount == len(k.Problems); everywhere && i == 0 {
 			k.Overall = new(k.Evaluate(s.Configuration))
-		} else if everywhere && s.worstPct <= scores[0].worstPct+lossNoisePct {
+		} else if everywhere && s.worstLossPct <= scores[0].worstLossPct+lossNoisePct {
 			k.TiedWithOverall = append(k.TiedWithOverall, s.Configuration)
 		}
 		byConfiguration[s.Configuration] = s
 	}
-	k.Excluded = []Exclusion{}
+	k.ExcludedFromOverall = []Exclusion{}
 	for _, c := range k.Configurations {
-		s, where := byConfiguration[c], k.firstFailure[c]
-		if where == nil && s.timedCount == len(k.Problems) {
+		s, where := byConfiguration[c], k.firstFailingProblem[c]
+		if where == nil && s.timedProblemCount == len(k.Problems) {
 			continue
 		}
-		e := Exclusion{Configuration: c, Failed: where != nil, UntimedCount: len(k.Problems) - s.timedCount, Status: results.NotRun, Reason: "it was not tried"}
+		e := Exclusion{Configuration: c, Failed: where != nil, UntimedProblemCount: len(k.Problems) - s.timedProblemCount, Status: results.NotRun, Reason: "it was not tried"}
 		if e.Failed {
-			e.UntimedCount = lists.Count(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })
+			e.UntimedProblemCount = lists.Count(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })
 		} else {
 			where = k.Problems[slices.IndexFunc(k.Problems, func(p *Problem) bool { return p.TimedOutcome(c) == nil })]
-			e.MayBeBetter = s.timedCount > 0 && (k.Overall == nil || s.worstPct < k.Overall.WorstLossPct)
+			e.MayBeBetter = s.timedProblemCount > 0 && (k.Overall == nil || s.worstLossPct < k.Overall.WorstLossPct)
 		}
-		if e.Problem = where.Label; where.Outcomes[c] != nil {
+		if e.ProblemLabel = where.Label; where.Outcomes[c] != nil {
 			e.Status, e.Reason = where.Outcomes[c].Status, where.Outcomes[c].Reason
 		}
-		k.Excluded = append(k.Excluded, e)
+		k.ExcludedFromOverall = append(k.ExcludedFromOverall, e)
 	}
 }

@@ -24,21 +24,21 @@ type Problem struct {
 
 	Fastest *Outcome `json:"fastest"`
 	Current *Outcome `json:"current"` // nil if none is known
-	// Row is the place in Kernel.Table of the one that applies, and Chosen is how its configuration does here.
-	Row    int      `json:"row"`
-	Chosen *Outcome `json:"chosen"`
+	// TableRowIndex is the place in Kernel.Table of the one that applies, and Chosen is how its configuration does here.
+	TableRowIndex int      `json:"row"`
+	Chosen        *Outcome `json:"chosen"`
 
 	// ResolutionUS is the smallest difference that the timer could show.
 	ResolutionUS float64 `json:"resolution_us"`
 
 	// Outcomes has every configuration that was tried here.
 	Outcomes map[Configuration]*Outcome `json:"-"`
-	// Run is the newest of the problem's, without its points.
-	Run *results.Run `json:"-"`
+	// NewestRun is the newest of the problem's, without its points.
+	NewestRun *results.Run `json:"-"`
 
-	unproved    bool // as Run is
-	index       int
-	recommended *Outcome // what the run with the fastest time recommends
+	isUnprovedReplay bool // as Run is
+	index            int
+	recommended      *Outcome // what the run with the fastest time recommends
 }
 
 // Outcome is how one configuration does on one problem.
@@ -47,16 +47,16 @@ type Outcome struct {
 	Status results.Status `json:"status"`
 	Reason string         `json:"reason,omitempty"`
 	// The rest is zero unless the status is OK.
-	US      float64 `json:"us"`
+	MeanUS  float64 `json:"us"`
 	LossPct float64 `json:"loss_pct"`
-	// Tied means that its loss is within the noise.
-	Tied bool `json:"tied"`
-	// Screened means that a tuning timed it by itself, with a few samples.
-	Screened    bool           `json:"screened,omitempty"`
-	Grid        results.Dim    `json:"grid"`
-	SharedBytes int            `json:"dynamic_shared_bytes"`
-	Cluster     *results.Dim   `json:"cluster,omitempty"`
-	Build       *results.Build `json:"build,omitempty"`
+	// TiedWithFastest means that its loss is within the noise.
+	TiedWithFastest bool `json:"tied"`
+	// BrieflyTimed means that a tuning timed it by itself, with a few samples.
+	BrieflyTimed       bool           `json:"screened,omitempty"`
+	Grid               results.Dim    `json:"grid"`
+	DynamicSharedBytes int            `json:"dynamic_shared_bytes"`
+	Cluster            *results.Dim   `json:"cluster,omitempty"`
+	Build              *results.Build `json:"build,omitempty"`
 
 	misbehaved bool
 	ci95US     float64
@@ -70,8 +70,8 @@ func (p *Problem) TimedOutcome(c Configuration) *Outcome {
 	return nil
 }
 
-// LossWithin reports whether the loss is at most this, or is within the noise.
-func (o *Outcome) LossWithin(pct float64) bool { return o.LossPct <= pct || o.Tied }
+// LossWithinOrTied reports whether the loss is at most this, or is within the noise.
+func (o *Outcome) LossWithinOrTied(pct float64) bool { return o.LossPct <= pct || o.TiedWithFastest }
 
 // reducedRun is what is kept of a run, so that thousands fit in memory.
 type reducedRun struct {
@@ -79,17 +79,17 @@ type reducedRun struct {
 	run                  *results.Run // without its points
 	capture              results.Capture
 	parameters           map[string]float64
-	defaultParameters    map[string]float64 // the values at which some of the parameters say nothing
+	omittableParameters  map[string]float64 // the values at which some of the parameters say nothing
 	outcomes             []Outcome
 	fastest, recommended *Outcome      // among outcomes; nil if none has a time
 	current              Configuration // the one in use, which this run may not have tried
 	resolutionUS         float64
-	unproved             bool
+	isUnprovedReplay     bool
 }
 
 func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 	bare, summary := *run, run.Summarize()
-	bare.Points, bare.Suggested, bare.Padded, bare.Telemetry, bare.Timing.EmptyKernel = nil, nil, nil, nil, results.Samples{}
+	bare.Points, bare.DriverSuggested, bare.PaddedPoints, bare.Telemetry, bare.Timing.EmptyKernel = nil, nil, nil, nil, results.Samples{}
 	s := &reducedRun{name: name, run: &bare, capture: run.Capture(), parameters: run.Kernel.Parameters, resolutionUS: run.ResolutionUS()}
 	s.outcomes = make([]Outcome, len(run.Points))
 	for i, row := range summary.Rows {
@@ -98,23 +98,23 @@ func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 		if row.Measured == nil {
 			continue
 		}
-		o.US, o.ci95US, o.Tied, o.Screened = row.Measured.MeanUS, *cmp.Or(row.Measured.CI95US, new(0.0)), row.Tied, p.BrieflyTimed
-		o.Grid, o.SharedBytes, o.Cluster, o.Build = p.GridDim(), p.SharedBytes, p.Cluster, p.Build
-		if s.fastest == nil || byTime(o, s.fastest) < 0 {
+		o.MeanUS, o.ci95US, o.TiedWithFastest, o.BrieflyTimed = row.Measured.MeanUS, *cmp.Or(row.Measured.CI95US, new(0.0)), row.Tied, p.BrieflyTimed
+		o.Grid, o.DynamicSharedBytes, o.Cluster, o.Build = p.GridDim(), p.DynamicSharedBytes, p.Cluster, p.Build
+		if s.fastest == nil || byTimeBrieflyTimedLast(o, s.fastest) < 0 {
 			s.fastest = o
 		}
 	}
-	if summary.BestRow != nil {
-		s.recommended = &s.outcomes[*summary.BestRow]
+	if summary.BestRowIndex != nil {
+		s.recommended = &s.outcomes[*summary.BestRowIndex]
 	}
 	if current := summary.Current(); current != nil {
-		s.current = s.outcomes[*summary.CurrentRow].Configuration
+		s.current = s.outcomes[*summary.CurrentRowIndex].Configuration
 		if s.capture.SavedDataName != "" {
-			s.parameters, s.defaultParameters = capturedParameters(s.capture.GridRule, current.Point), capturedDefaults
+			s.parameters, s.omittableParameters = capturedParameters(s.capture.GridRule, current.Point), omittableCaptureParameters
 		}
 	}
-	if options.Current.X > 0 {
-		s.current = configurationOf(options.Current, s.current.Tuned)
+	if options.CurrentBlock.X > 0 {
+		s.current = configurationOf(options.CurrentBlock, s.current.Tuned)
 	}
 	if len(s.parameters) == 0 {
 		s.parameters = map[string]float64{threadsParameter: float64(run.Kernel.Threads)}
@@ -122,22 +122,22 @@ func reduceRun(name string, run *results.Run, options Options) *reducedRun {
 	return s
 }
 
-// byTime puts the screened last, whose few samples cannot show that they are the fastest.
-func byTime(a, b *Outcome) int {
-	if a.Screened != b.Screened {
-		return map[bool]int{true: 1, false: -1}[a.Screened]
+// byTimeBrieflyTimedLast puts the screened last, whose few samples cannot show that they are the fastest.
+func byTimeBrieflyTimedLast(a, b *Outcome) int {
+	if a.BrieflyTimed != b.BrieflyTimed {
+		return map[bool]int{true: 1, false: -1}[a.BrieflyTimed]
 	}
-	return cmp.Compare(a.US, b.US)
+	return cmp.Compare(a.MeanUS, b.MeanUS)
 }
 
 const threadsParameter, sharedBytesParameter = "threads", "shared_bytes"
 
-var capturedDefaults = map[string]float64{sharedBytesParameter: 0, "threads_y": 1, "threads_z": 1, "blocks_y": 1, "blocks_z": 1}
+var omittableCaptureParameters = map[string]float64{sharedBytesParameter: 0, "threads_y": 1, "threads_z": 1, "blocks_y": 1, "blocks_z": 1}
 
 // capturedParameters describe the program's own launch by what its rule keeps fixed.
 func capturedParameters(rule string, own *results.Point) map[string]float64 {
 	grid, block := own.GridDim().Sides(), own.BlockDim().Sides()
-	parameters := map[string]float64{sharedBytesParameter: float64(own.SharedBytes)}
+	parameters := map[string]float64{sharedBytesParameter: float64(own.DynamicSharedBytes)}
 	for i, side := range []string{"_x", "_y", "_z"} {
 		switch {
 		case rule == "total-threads" && i == 0:
@@ -156,14 +156,14 @@ func mergeIntoProblem(sources []*reducedRun) *Problem {
 	newest := sources[0].run
 	p := &Problem{
 		GPU: newest.Device.Name, SMs: newest.Device.SMs, Parameters: sources[0].parameters, Cache: newest.Settings.Cache, Timing: newest.TimingMode(),
-		Outcomes: make(map[Configuration]*Outcome, len(sources[0].outcomes)), Run: newest, unproved: sources[0].unproved,
+		Outcomes: make(map[Configuration]*Outcome, len(sources[0].outcomes)), NewestRun: newest, isUnprovedReplay: sources[0].isUnprovedReplay,
 	}
 	from, current := map[*Outcome]*reducedRun{}, Configuration{}
 	for _, s := range sources {
 		current = cmp.Or(current, s.current)
 		for i := range s.outcomes {
 			o, kept := &s.outcomes[i], p.Outcomes[s.outcomes[i].Configuration]
-			if kept == nil || !kept.misbehaved && (o.misbehaved || o.Status == results.OK && (kept.Status != results.OK || kept.Screened && !o.Screened)) {
+			if kept == nil || !kept.misbehaved && (o.misbehaved || o.Status == results.OK && (kept.Status != results.OK || kept.BrieflyTimed && !o.BrieflyTimed)) {
 				if p.Outcomes[o.Configuration], from[o] = o, s; kept != nil && o.misbehaved {
 					o.Reason = "in an older run of the same code, " + o.Reason
 				}
@@ -172,7 +172,7 @@ func mergeIntoProblem(sources []*reducedRun) *Problem {
 	}
 	for _, s := range sources {
 		for i := range s.outcomes {
-			if o := &s.outcomes[i]; p.TimedOutcome(o.Configuration) == o && (p.Fastest == nil || byTime(o, p.Fastest) < 0) {
+			if o := &s.outcomes[i]; p.TimedOutcome(o.Configuration) == o && (p.Fastest == nil || byTimeBrieflyTimedLast(o, p.Fastest) < 0) {
 				p.Fastest = o
 			}
 		}
@@ -181,12 +181,12 @@ func mergeIntoProblem(sources []*reducedRun) *Problem {
 		return p
 	}
 	p.ResolutionUS = from[p.Fastest].resolutionUS
-	margin := stats.TieMargin(p.Fastest.US, p.ResolutionUS)
+	margin := stats.TieMargin(p.Fastest.MeanUS, p.ResolutionUS)
 	for _, o := range p.Outcomes {
 		if o.Status == results.OK {
-			o.LossPct = max(0, 100*(o.US/p.Fastest.US-1))
+			o.LossPct = max(0, 100*(o.MeanUS/p.Fastest.MeanUS-1))
 			// A run's own ties are with its own fastest.
-			o.Tied = o.US-p.Fastest.US <= margin || o.Tied && from[o].fastest.US-p.Fastest.US <= margin
+			o.TiedWithFastest = o.MeanUS-p.Fastest.MeanUS <= margin || o.TiedWithFastest && from[o].fastest.MeanUS-p.Fastest.MeanUS <= margin
 		}
 	}
 	p.recommended = cmp.Or(p.TimedOutcome(cmp.Or(from[p.Fastest].recommended, p.Fastest).Configuration), p.Fastest)

@@ -29,7 +29,7 @@ func (k *Kernel) refineTree(tree *treeNode, groups []*problemGroup) *treeNode {
 
 // pruneTree returns a copy without the conditions that are not needed.
 func pruneTree(n *treeNode, groups []*problemGroup) *treeNode {
-	if n.isLeaf() || len(commonConfigurations(groups)) > 0 {
+	if n.isLeaf() || len(acceptableToAll(groups)) > 0 {
 		return &treeNode{leafCount: 1}
 	}
 	left, right := n.split(groups)
@@ -58,7 +58,7 @@ func (k *Kernel) placeThresholds(n *treeNode, groups []*problemGroup) {
 		var leads []float64
 		for _, p := range groups {
 			for _, problem := range p.problems {
-				ours, theirs := problem.TimedOutcome(k.Configurations[own.leafOf(p).configuration]), problem.TimedOutcome(k.Configurations[other.leafOf(p).configuration])
+				ours, theirs := problem.TimedOutcome(k.Configurations[own.leafOf(p).configurationIndex]), problem.TimedOutcome(k.Configurations[other.leafOf(p).configurationIndex])
 				if p.coords[n.axis] == value && ours != nil && theirs != nil {
 					leads = append(leads, max(0, theirs.LossPct-ours.LossPct)+lossNoisePct)
 				}
@@ -117,7 +117,7 @@ func assignConfigurations(tree *treeNode, groups []*problemGroup) {
 	var leaves []leaf
 	for _, own := range lists.GroupBy(groups, tree.leafOf) {
 		l := leaf{tree.leafOf(own[0]), map[int]float64{}}
-		for _, c := range commonConfigurations(own) {
+		for _, c := range acceptableToAll(own) {
 			for _, p := range own {
 				l.worst[c] = max(l.worst[c], p.lossOf(c))
 			}
@@ -139,7 +139,7 @@ func assignConfigurations(tree *treeNode, groups []*problemGroup) {
 		least := math.Inf(1)
 		for _, c := range taken {
 			if loss, good := l.worst[c]; good && loss < least {
-				l.configuration, least = c, loss
+				l.configurationIndex, least = c, loss
 			}
 		}
 	}
@@ -155,11 +155,11 @@ func moveThresholdsToLeastLoss(n *treeNode, groups []*problemGroup) {
 		// onRight[i] is the loss of the groups from i on, if they go to the right.
 		onRight := make([]float64, len(sorted)+1)
 		for i, p := range slices.Backward(sorted) {
-			onRight[i] = onRight[i+1] + p.lossOf(n.right.leafOf(p).configuration)
+			onRight[i] = onRight[i+1] + p.lossOf(n.right.leafOf(p).configurationIndex)
 		}
 		onLeft, least := 0.0, math.Inf(1)
 		for i, p := range sorted[:len(sorted)-1] {
-			onLeft += p.lossOf(n.left.leafOf(p).configuration)
+			onLeft += p.lossOf(n.left.leafOf(p).configurationIndex)
 			if p.coords[n.axis] < sorted[i+1].coords[n.axis] && onLeft+onRight[i+1] < least {
 				n.threshold, least = p.coords[n.axis], onLeft+onRight[i+1]
 			}

@@ -14,9 +14,9 @@ import (
 const (
 	gpuAxis = 0
 	// The search ends after it has looked at each group this often, or at maxSearchWork in all. It counts work and not time, so that an answer repeats.
-	workPerGroup, maxSearchWork = 20_000, 10_000_000
-	// maxGroupedGPUs bounds the models of GPU for which every grouping is tried.
-	maxGroupedGPUs = 10
+	searchWorkPerGroup, maxSearchWork = 20_000, 10_000_000
+	// maxGPUModelsToPartition bounds the models of GPU for which every grouping is tried.
+	maxGPUModelsToPartition = 10
 )
 
 // treeNode is a leaf, or a condition that sends the groups for which it holds to the left.
@@ -25,19 +25,19 @@ type treeNode struct {
 	left, right *treeNode
 	leafCount   int
 
-	configuration int // of a leaf, once it is settled
+	configurationIndex int // of a leaf, once it is settled
 }
 
 // condition holds for some GPUs, or for a parameter up to a threshold.
 type condition struct {
-	axis      int
-	threshold float64
-	gpus      []float64
+	axis       int
+	threshold  float64
+	gpuIndexes []float64
 }
 
 func (c condition) holdsFor(p *problemGroup) bool {
 	if c.axis == gpuAxis {
-		return slices.Contains(c.gpus, p.coords[gpuAxis])
+		return slices.Contains(c.gpuIndexes, p.coords[gpuAxis])
 	}
 	return p.coords[c.axis] <= c.threshold
 }
@@ -59,9 +59,9 @@ func branchNode(c condition, left, right *treeNode) *treeNode {
 	return &treeNode{condition: c, left: left, right: right, leafCount: left.leafCount + right.leafCount}
 }
 
-// commonConfigurations lists the configurations that all the groups have.
-func commonConfigurations(groups []*problemGroup) []int {
-	common := slices.Clone(groups[0].acceptable)
+// acceptableToAll lists the configurations that all the groups have.
+func acceptableToAll(groups []*problemGroup) []int {
+	common := slices.Clone(groups[0].acceptableConfigurations)
 	for i := 1; i < len(groups) && len(common) > 0; i++ {
 		common = keepAcceptable(common, groups[i])
 	}
@@ -69,7 +69,7 @@ func commonConfigurations(groups []*problemGroup) []int {
 }
 
 func keepAcceptable(configurations []int, p *problemGroup) []int {
-	return slices.DeleteFunc(configurations, func(c int) bool { _, good := slices.BinarySearch(p.acceptable, c); return !good })
+	return slices.DeleteFunc(configurations, func(c int) bool { _, good := slices.BinarySearch(p.acceptableConfigurations, c); return !good })
 }
 
 func sortedAlong(axis int, groups []*problemGroup) []*problemGroup {
@@ -108,10 +108,10 @@ func varyingAxes(groups []*problemGroup) (axes []int) {
 func treeAlongOneAxis(axis int, groups []*problemGroup) *treeNode {
 	var ends []float64
 	sorted := sortedAlong(axis, groups)
-	common := slices.Clone(sorted[0].acceptable)
+	common := slices.Clone(sorted[0].acceptableConfigurations)
 	for i, p := range sorted[1:] {
 		if common = keepAcceptable(common, p); len(common) == 0 {
-			ends, common = append(ends, sorted[i].coords[axis]), slices.Clone(p.acceptable)
+			ends, common = append(ends, sorted[i].coords[axis]), slices.Clone(p.acceptableConfigurations)
 		}
 	}
 	var balanced func(ends []float64) *treeNode
@@ -127,7 +127,7 @@ func treeAlongOneAxis(axis int, groups []*problemGroup) *treeNode {
 
 // treeWithoutSearch returns the smallest tree where that takes no search, and otherwise the axes to search along.
 func treeWithoutSearch(groups []*problemGroup) (*treeNode, []int) {
-	if len(commonConfigurations(groups)) > 0 {
+	if len(acceptableToAll(groups)) > 0 {
 		return &treeNode{leafCount: 1}, nil
 	}
 	axes := varyingAxes(groups)
@@ -137,11 +137,11 @@ func treeWithoutSearch(groups []*problemGroup) (*treeNode, []int) {
 	return nil, axes
 }
 
-// countUnserved returns, for each start of a list, how many of its groups the most widely good configuration leaves out.
-func countUnserved(groups []*problemGroup) []int {
+// unservedPerPrefix returns, for each start of a list, how many of its groups the most widely good configuration leaves out.
+func unservedPerPrefix(groups []*problemGroup) []int {
 	counts, most, left := map[int]int{}, 0, make([]int, len(groups))
 	for i, p := range groups {
-		for _, c := range p.acceptable {
+		for _, c := range p.acceptableConfigurations {
 			counts[c]++
 			most = max(most, counts[c])
 		}
@@ -163,7 +163,7 @@ func greedyTree(groups []*problemGroup, depth int) *treeNode {
 		sorted := sortedAlong(axis, groups)
 		backward := slices.Clone(sorted)
 		slices.Reverse(backward)
-		before, after := countUnserved(sorted), countUnserved(backward)
+		before, after := unservedPerPrefix(sorted), unservedPerPrefix(backward)
 		for i := 1; i < len(sorted); i++ {
 			cost := [2]int{before[i-1] + after[len(sorted)-1-i], max(i, len(sorted)-i)}
 			if depth > deep {
@@ -171,7 +171,7 @@ func greedyTree(groups []*problemGroup, depth int) *treeNode {
 			}
 			if sorted[i-1].coords[axis] != sorted[i].coords[axis] && slices.Compare(cost[:], least[:]) < 0 {
 				if least, best = cost, (condition{axis: axis, threshold: sorted[i-1].coords[axis]}); axis == gpuAxis {
-					best.gpus = valuesAlong(axis, sorted[:i])
+					best.gpuIndexes = valuesAlong(axis, sorted[:i])
 				}
 			}
 		}
@@ -180,13 +180,13 @@ func greedyTree(groups []*problemGroup, depth int) *treeNode {
 	return branchNode(best, greedyTree(left, depth+1), greedyTree(right, depth+1))
 }
 
-// minLeaves counts groups that have no configuration in common, since each needs a leaf of its own.
-func minLeaves(groups []*problemGroup) (leaves int) {
+// leafCountLowerBound counts groups that have no configuration in common, since each needs a leaf of its own.
+func leafCountLowerBound(groups []*problemGroup) (leaves int) {
 	taken := map[int]bool{}
 	for _, p := range groups {
-		if !slices.ContainsFunc(p.acceptable, func(c int) bool { return taken[c] }) {
+		if !slices.ContainsFunc(p.acceptableConfigurations, func(c int) bool { return taken[c] }) {
 			leaves++
-			for _, c := range p.acceptable {
+			for _, c := range p.acceptableConfigurations {
 				taken[c] = true
 			}
 		}
@@ -208,7 +208,7 @@ type subtreeMemo struct {
 
 // smallestTree is false if a smaller one may exist. Of equally small ones it takes that which cuts along the earlier axes.
 func smallestTree(groups []*problemGroup) (tree *treeNode, smallest bool) {
-	s := treeSearch{memo: map[uint64]*subtreeMemo{}, workLeft: min(workPerGroup*len(groups), maxSearchWork)}
+	s := treeSearch{memo: map[uint64]*subtreeMemo{}, workLeft: min(searchWorkPerGroup*len(groups), maxSearchWork)}
 	tree = greedyTree(groups, 0)
 	return cmp.Or(s.smallestTree(groups, tree.leafCount), tree), !s.gaveUp
 }
@@ -224,14 +224,14 @@ func (s *treeSearch) smallestTree(groups []*problemGroup, most int) *treeNode {
 		const newSet = 8 // times the work of one that is known
 		f, s.workLeft = &subtreeMemo{}, s.workLeft-newSet*len(groups)
 		if f.tree, f.axes = treeWithoutSearch(groups); f.tree == nil {
-			f.minLeaves = max(2, minLeaves(groups))
+			f.minLeaves = max(2, leafCountLowerBound(groups))
 		}
 		s.memo[key] = f
 	}
 	if f.tree == nil && f.minLeaves <= most {
 		allowed := most
 		for _, axis := range f.axes {
-			if tree := s.smallestAlong(axis, groups, f.minLeaves, allowed); tree != nil {
+			if tree := s.smallestTreeAlong(axis, groups, f.minLeaves, allowed); tree != nil {
 				f.tree, allowed = tree, tree.leafCount-1
 			}
 		}
@@ -243,8 +243,8 @@ func (s *treeSearch) smallestTree(groups []*problemGroup, most int) *treeNode {
 	return f.tree
 }
 
-// smallestAlong is smallestTree, among the trees whose first condition is along one axis.
-func (s *treeSearch) smallestAlong(axis int, groups []*problemGroup, least, most int) (best *treeNode) {
+// smallestTreeAlong is smallestTree, among the trees whose first condition is along one axis.
+func (s *treeSearch) smallestTreeAlong(axis int, groups []*problemGroup, least, most int) (best *treeNode) {
 	for c, sides := range s.conditionsAlong(axis, groups) {
 		if s.gaveUp = s.gaveUp || s.workLeft < 0 && most >= least; s.workLeft < 0 || most < least {
 			break
@@ -276,14 +276,14 @@ func (s *treeSearch) conditionsAlong(axis int, groups []*problemGroup) iter.Seq2
 			return
 		}
 		gpus := valuesAlong(axis, groups)
-		if len(gpus) > maxGroupedGPUs {
+		if len(gpus) > maxGPUModelsToPartition {
 			s.gaveUp = true
 			return
 		}
 		for set := uint(1); set < 1<<len(gpus)-1; set += 2 { // the first GPU is always on the left
 			var c condition
 			for rest := set; rest != 0; rest &= rest - 1 {
-				c.gpus = append(c.gpus, gpus[bits.TrailingZeros(rest)])
+				c.gpuIndexes = append(c.gpuIndexes, gpus[bits.TrailingZeros(rest)])
 			}
 			if left, right := c.split(groups); !yield(c, [2][]*problemGroup{left, right}) {
 				return

@@ -33,8 +33,8 @@ func (r Row) IsForOneProblem() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(r.When)), func(bounds Range) bool { return bounds.OnlyAt != nil })
 }
 
-// RowFor returns the index in the Table of the first row that applies, or -1.
-func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
+// RowIndexFor returns the index in the Table of the first row that applies, or -1.
+func (k *Kernel) RowIndexFor(gpu string, parameters map[string]float64) int {
 	return slices.IndexFunc(k.Table, func(r Row) bool {
 		for name, b := range r.When {
 			if v := parameters[name]; b.Above != nil && v <= *b.Above || b.AtMost != nil && v > *b.AtMost || b.OnlyAt != nil && v != *b.OnlyAt {
@@ -49,14 +49,14 @@ func (k *Kernel) RowFor(gpu string, parameters map[string]float64) int {
 type problemGroup struct {
 	coords   []float64 // the GPU's number, and then the parameters in the order of Kernel.parameterOrder
 	problems []*Problem
-	// acceptable has ascending indices in Kernel.Configurations, and lossesPct has each one's worst.
-	acceptable []int
-	lossesPct  []float64
-	hash       uint64 // the sum of them names a set of groups
+	// acceptableConfigurations has ascending indices in Kernel.Configurations, and lossesPct has each one's worst.
+	acceptableConfigurations []int
+	lossesPct                []float64
+	hash                     uint64 // the sum of them names a set of groups
 }
 
 func (p *problemGroup) lossOf(configuration int) float64 {
-	if i, found := slices.BinarySearch(p.acceptable, configuration); found {
+	if i, found := slices.BinarySearch(p.acceptableConfigurations, configuration); found {
 		return p.lossesPct[i]
 	}
 	return math.Inf(1)
@@ -68,13 +68,13 @@ const lossNoisePct = 1
 // acceptableScores keeps the scores that are within the loss allowed on each problem. If none is, it keeps those that come nearest.
 func acceptableScores(scores []score, problems []*Problem, withinPct float64) (good []score, within bool) {
 	good = lists.Filter(scores, func(s score) bool {
-		return s.timedCount == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.TimedOutcome(s.Configuration).LossWithin(withinPct) })
+		return s.timedProblemCount == len(problems) && !slices.ContainsFunc(problems, func(p *Problem) bool { return !p.TimedOutcome(s.Configuration).LossWithinOrTied(withinPct) })
 	})
 	if good != nil {
 		return good, true
 	}
 	return lists.Filter(scores, func(s score) bool {
-		return s.timedCount == scores[0].timedCount && s.worstPct <= scores[0].worstPct+lossNoisePct
+		return s.timedProblemCount == scores[0].timedProblemCount && s.worstLossPct <= scores[0].worstLossPct+lossNoisePct
 	}), false
 }
 
@@ -87,7 +87,7 @@ func (k *Kernel) groupsAndExactRows(withinPct float64) (groups []*problemGroup, 
 	for _, problems := range lists.GroupBy(k.Problems, func(p *Problem) string { return fmt.Sprint(p.GPU, "\n", p.Parameters) }) {
 		first, all := problems[0], rankConfigurations(problems)
 		good, within := acceptableScores(k.withoutFailed(slices.Clone(all)), problems, withinPct)
-		if others, othersWithin := acceptableScores(all, problems, withinPct); !within && others[0].timedCount == len(problems) && (othersWithin || len(good) == 0) {
+		if others, othersWithin := acceptableScores(all, problems, withinPct); !within && others[0].timedProblemCount == len(problems) && (othersWithin || len(good) == 0) {
 			row := Row{GPUs: []string{first.GPU}, When: map[string]Range{}, Choice: Choice{Configuration: others[0].Configuration}}
 			for name, value := range first.Parameters {
 				row.When[name] = Range{OnlyAt: &value}
@@ -103,16 +103,16 @@ func (k *Kernel) groupsAndExactRows(withinPct float64) (groups []*problemGroup, 
 		}
 		slices.SortFunc(good, func(a, b score) int { return numbers[a.Configuration] - numbers[b.Configuration] })
 		for _, s := range good {
-			p.acceptable, p.lossesPct = append(p.acceptable, numbers[s.Configuration]), append(p.lossesPct, s.worstPct)
+			p.acceptableConfigurations, p.lossesPct = append(p.acceptableConfigurations, numbers[s.Configuration]), append(p.lossesPct, s.worstLossPct)
 		}
 		groups = append(groups, p)
 	}
 	return groups, exact
 }
 
-// orderAxes puts first the parameters along which the losses change least from one problem to the next.
+// setParameterOrder puts first the parameters along which the losses change least from one problem to the next.
 // Several parameters may give equally small tables, and such a one is the likeliest to be the cause.
-func (k *Kernel) orderAxes() {
+func (k *Kernel) setParameterOrder() {
 	roughness := map[string]float64{}
 	for _, name := range k.Parameters {
 		sorted := slices.SortedStableFunc(slices.Values(k.Problems), func(a, b *Problem) int {
@@ -131,7 +131,7 @@ func (k *Kernel) orderAxes() {
 }
 
 func (k *Kernel) makeTable(trusted []score, withinPct float64) {
-	k.orderAxes()
+	k.setParameterOrder()
 	groups, rows := k.groupsAndExactRows(withinPct)
 	k.Table, k.TableIsSmallest = append([]Row{}, rows...), true
 	if len(trusted) > 0 {
@@ -150,11 +150,11 @@ func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 	var untried []string
 	served := make([][]*Problem, len(k.Table))
 	for _, p := range k.Problems {
-		if p.Row = k.RowFor(p.GPU, p.Parameters); p.Row >= 0 {
-			p.Chosen = p.TimedOutcome(k.Table[p.Row].Configuration)
+		if p.TableRowIndex = k.RowIndexFor(p.GPU, p.Parameters); p.TableRowIndex >= 0 {
+			p.Chosen = p.TimedOutcome(k.Table[p.TableRowIndex].Configuration)
 		}
 		if p.Chosen != nil {
-			served[p.Row] = append(served[p.Row], p)
+			served[p.TableRowIndex] = append(served[p.TableRowIndex], p)
 		} else {
 			untried = append(untried, p.Label)
 		}
@@ -171,7 +171,7 @@ func (k *Kernel) makeTable(trusted []score, withinPct float64) {
 // addRows adds one for each leaf, with the conditions on the way to it.
 func (k *Kernel) addRows(n *treeNode, parent Row) {
 	if n.isLeaf() {
-		parent.Configuration = k.Configurations[n.configuration]
+		parent.Configuration = k.Configurations[n.configurationIndex]
 		k.Table = append(k.Table, parent)
 		return
 	}
@@ -180,7 +180,7 @@ func (k *Kernel) addRows(n *treeNode, parent Row) {
 		if n.axis == gpuAxis {
 			row.GPUs = nil
 			for i, gpu := range k.GPUs {
-				if slices.Contains(n.gpus, float64(i)) == (child == n.left) && (parent.GPUs == nil || slices.Contains(parent.GPUs, gpu)) {
+				if slices.Contains(n.gpuIndexes, float64(i)) == (child == n.left) && (parent.GPUs == nil || slices.Contains(parent.GPUs, gpu)) {
 					row.GPUs = append(row.GPUs, gpu)
 				}
 			}

@@ -14,9 +14,9 @@ import (
 
 // VariantComparison holds two kernels against each other on one problem, each at its own best configuration.
 type VariantComparison struct {
-	Problem string      `json:"problem"` // for people
-	Faster  VariantSide `json:"faster"`
-	Slower  VariantSide `json:"slower"`
+	ProblemLabel string      `json:"problem"` // for people
+	Faster       VariantSide `json:"faster"`
+	Slower       VariantSide `json:"slower"`
 	// GainPct is the share of the slower one's time that the faster one saves.
 	GainPct float64 `json:"gain_pct"`
 	Tied    bool    `json:"tied"`
@@ -26,10 +26,10 @@ type VariantComparison struct {
 
 // VariantSide is one side of a VariantComparison.
 type VariantSide struct {
-	Kernel  string `json:"kernel"`
-	Problem int    `json:"problem"` // its place in that kernel's
+	Kernel       string `json:"kernel"`
+	ProblemIndex int    `json:"problem"` // its place in that kernel's
 	Configuration
-	US float64 `json:"us"`
+	FastestUS float64 `json:"us"`
 }
 
 type kernelOnProblem struct {
@@ -38,7 +38,7 @@ type kernelOnProblem struct {
 }
 
 func (r kernelOnProblem) variantSide() VariantSide {
-	return VariantSide{r.kernel.Name, r.index, r.Fastest.Configuration, r.Fastest.US}
+	return VariantSide{r.kernel.Name, r.index, r.Fastest.Configuration, r.Fastest.MeanUS}
 }
 
 // compareVariants takes kernels for variants if they share a problem and compute the same there. If the user has picked just two, they are anyway.
@@ -55,7 +55,7 @@ func compareVariants(kernels []*Kernel, picked bool) []VariantComparison {
 		for _, r := range rivals {
 			// A capture runs on data of its own, so it joins no set.
 			i := slices.IndexFunc(sets, func(set []kernelOnProblem) bool {
-				return r.Run.Capture().SavedDataName == "" && (picked && len(kernels) == 2 || computeSameResult(set[0].Run, r.Run))
+				return r.NewestRun.Capture().SavedDataName == "" && (picked && len(kernels) == 2 || seemToComputeSame(set[0].NewestRun, r.NewestRun))
 			})
 			if i < 0 {
 				i, sets = len(sets), append(sets, nil)
@@ -72,8 +72,8 @@ func compareVariants(kernels []*Kernel, picked bool) []VariantComparison {
 		for i, label := range labelsOf(problems) {
 			faster, slower := same[i][0], same[i][1]
 			found = append(found, VariantComparison{
-				Problem: label, Faster: faster.variantSide(), Slower: slower.variantSide(), GainPct: 100 * (1 - faster.Fastest.US/slower.Fastest.US),
-				Tied: tiedAcrossRuns(faster.Problem, slower.Problem), SameOutput: sameOutput(faster.Run, slower.Run),
+				ProblemLabel: label, Faster: faster.variantSide(), Slower: slower.variantSide(), GainPct: 100 * (1 - faster.Fastest.MeanUS/slower.Fastest.MeanUS),
+				Tied: tiedAcrossRuns(faster.Problem, slower.Problem), SameOutput: sameOutput(faster.NewestRun, slower.NewestRun),
 			})
 		}
 	}
@@ -85,7 +85,7 @@ func pairsIn(set []kernelOnProblem) (pairs [][2]kernelOnProblem) {
 	const many = 8
 	for i := 0; i < len(set) && (i == 0 || len(set) <= many); i++ {
 		for _, other := range set[i+1:] {
-			if other.Fastest.US < set[i].Fastest.US {
+			if other.Fastest.MeanUS < set[i].Fastest.MeanUS {
 				pairs = append(pairs, [2]kernelOnProblem{other, set[i]})
 			} else {
 				pairs = append(pairs, [2]kernelOnProblem{set[i], other})
@@ -97,24 +97,24 @@ func pairsIn(set []kernelOnProblem) (pairs [][2]kernelOnProblem) {
 
 // tiedAcrossRuns allows for both means' intervals, and for the difference between two cards of one model.
 func tiedAcrossRuns(faster, slower *Problem) bool {
-	noise := max(stats.TieMargin(faster.Fastest.US, max(faster.ResolutionUS, slower.ResolutionUS)), math.Hypot(faster.Fastest.ci95US, slower.Fastest.ci95US))
-	if faster.Run.Device.UUID != slower.Run.Device.UUID {
-		noise += stats.CardNoisePct / 100.0 * faster.Fastest.US
+	noise := max(stats.TieMargin(faster.Fastest.MeanUS, max(faster.ResolutionUS, slower.ResolutionUS)), math.Hypot(faster.Fastest.ci95US, slower.Fastest.ci95US))
+	if faster.NewestRun.Device.UUID != slower.NewestRun.Device.UUID {
+		noise += stats.CardNoisePct / 100.0 * faster.Fastest.MeanUS
 	}
-	return slower.Fastest.US-faster.Fastest.US <= noise
+	return slower.Fastest.MeanUS-faster.Fastest.MeanUS <= noise
 }
 
-// computeSameResult goes by the outputs, or where those cannot tell, by the bytes and the arithmetic that the specs state.
-func computeSameResult(a, b *results.Run) bool {
+// seemToComputeSame goes by the outputs, or where those cannot tell, by the bytes and the arithmetic that the specs state.
+func seemToComputeSame(a, b *results.Run) bool {
 	if same := sameOutput(a, b); same != nil {
 		return *same
 	}
-	return a.Kernel.Bytes+a.Kernel.FLOPs > 0 && a.Kernel.Bytes == b.Kernel.Bytes && a.Kernel.FLOPs == b.Kernel.FLOPs
+	return a.Kernel.MinDRAMBytes+a.Kernel.FLOPs > 0 && a.Kernel.MinDRAMBytes == b.Kernel.MinDRAMBytes && a.Kernel.FLOPs == b.Kernel.FLOPs
 }
 
 func sameOutput(a, b *results.Run) *bool {
 	if len(a.Outputs) == 0 || len(b.Outputs) == 0 || a.Settings.Seed != b.Settings.Seed {
 		return nil
 	}
-	return new(slices.EqualFunc(a.Outputs, b.Outputs, func(x, y results.Output) bool { return x.Written > 0 && outputs.Agree(x, y) }))
+	return new(slices.EqualFunc(a.Outputs, b.Outputs, func(x, y results.Output) bool { return x.WrittenElements > 0 && outputs.Agree(x, y) }))
 }

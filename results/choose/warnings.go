@@ -13,7 +13,7 @@ import (
 
 // timingWarnings are the warnings that bear on a run's times.
 var timingWarnings = []results.WarningCode{
-	results.WarnSharedGPU, results.WarnLowClock, results.WarnUngated, results.WarnNoOutput, results.WarnNotFinite, results.WarnDebugCode,
+	results.WarnSharedGPU, results.WarnLowClock, results.WarnNotQueuedAhead, results.WarnWritesNothing, results.WarnNotFinite, results.WarnDebugCode,
 	results.WarnImpossibleRate, results.WarnUnattributedFailure,
 }
 
@@ -24,13 +24,13 @@ func (k *Kernel) addWarnings(problems []*Problem) {
 		}
 	}
 	about("Nothing has a time on these problems, so the answer is neither chosen nor checked for them", func(p *Problem) bool { return p.Fastest == nil })
-	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.Run.Partial })
-	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return !p.Run.TuningOrEmpty().TriedAll() })
+	about("Stopped early, so with few samples", func(p *Problem) bool { return p.Fastest != nil && p.NewestRun.Partial })
+	about("Searched and not measured whole, so a faster configuration may exist", func(p *Problem) bool { return !p.NewestRun.TuningOrEmpty().TriedAll() })
 	about("Too short for the timer to show small differences; measure with --timing batch", func(p *Problem) bool {
-		return p.Run.HasWarning(results.WarnTimerFloor) && p.Timing == results.Single
+		return p.NewestRun.HasWarning(results.WarnTimerFloor) && p.Timing == results.Single
 	})
 	for _, code := range timingWarnings {
-		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.Run.HasWarning(code) })
+		about("Measured with the warning "+string(code), func(p *Problem) bool { return p.NewestRun.HasWarning(code) })
 	}
 }
 
@@ -59,8 +59,8 @@ func (k *Kernel) warnOfOutdated(outdated, kept []*reducedRun) {
 // noteUnmeasured names the sweeps that have no run, and the shards that none of the suites holds.
 func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
 	var sweeps []string
-	for _, shards := range lists.GroupBy(suites, func(s *results.Suite) string { return fmt.Sprint(s.Name, "\n", s.Shards) }) {
-		held := make([]int, shards[0].Shards)
+	for _, shards := range lists.GroupBy(suites, func(s *results.Suite) string { return fmt.Sprint(s.Name, "\n", s.ShardCount) }) {
+		held := make([]int, shards[0].ShardCount)
 		for _, suite := range shards {
 			for _, shard := range suite.HeldShards {
 				held[shard-1]++
@@ -79,10 +79,10 @@ func (a *Answer) noteUnmeasured(suites []*results.Suite, options Options) {
 			}
 		}
 		if missing != nil {
-			a.LacksShard, a.LeftOut = true, append(a.LeftOut, fmt.Sprintf("%s lacks %s.", shards[0].Name, words.MissingShards(missing, len(held))))
+			a.LacksShard, a.LeftOutNotes = true, append(a.LeftOutNotes, fmt.Sprintf("%s lacks %s.", shards[0].Name, words.MissingShards(missing, len(held))))
 		}
 	}
 	if sweeps != nil {
-		a.LeftOut = append(a.LeftOut, "Not measured: "+words.List(sweeps)+".")
+		a.LeftOutNotes = append(a.LeftOutNotes, "Not measured: "+words.List(sweeps)+".")
 	}
 }

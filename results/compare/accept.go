@@ -25,20 +25,20 @@ type Acceptance struct {
 func Accept(baseline, suite *results.Suite, red []UnresolvedRegression, names []string, onlyNew bool) Acceptance {
 	if baseline == nil {
 		baseline = &results.Suite{
-			Format: results.Format, ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started,
-			Baseline: true, Shards: 1, HeldShards: []int{1}, Sweeps: []results.Sweep{},
+			Format: results.FormatVersion, ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started,
+			IsBaseline: true, ShardCount: 1, HeldShards: []int{1}, Sweeps: []results.Sweep{},
 		}
 	}
 	next := *baseline
 	next.Name, next.Sweeps = cmp.Or(suite.Name, baseline.Name), slices.Clone(baseline.Sweeps)
-	tonight := Suites(baseline, suite, Options{Unresolved: red, OwnShards: true})
+	tonight := Suites(baseline, suite, Options{Unresolved: red, OnlyHeldShards: true})
 	a := Acceptance{Baseline: &next, Unresolved: tonight.UnresolvedRegressions()}
 	chosen := func(s results.Sweep) bool {
 		return len(names) == 0 || slices.Contains(names, s.Kernel) || slices.Contains(names, s.ID)
 	}
 	for _, s := range suite.Sweeps {
 		olds := slices.DeleteFunc(baselinesFor(baseline, suite, s), func(old *results.Sweep) bool { return s.Run != nil && whyNotComparable(old.Run, s.Run) != "" })
-		if !chosen(s) || onlyNew && len(olds) > 0 && (s.Run == nil || allPointsTimedIn(s.Run, olds...)) {
+		if !chosen(s) || onlyNew && len(olds) > 0 && (s.Run == nil || requiredPointsTimedIn(s.Run, olds...)) {
 			continue
 		}
 		byHand := suite.SingleRun() != nil && baseline.Name != ""
@@ -50,14 +50,14 @@ func Accept(baseline, suite *results.Suite, red []UnresolvedRegression, names []
 			continue
 		}
 		if suite.SingleRun() != nil && len(olds) > 0 {
-			s.ID, s.Kernel, s.Size, s.Range, s.ThresholdPct = olds[0].ID, olds[0].Kernel, olds[0].Size, olds[0].Range, olds[0].ThresholdPct
+			s.ID, s.Kernel, s.ProblemSize, s.BlockRangeName, s.ThresholdPct = olds[0].ID, olds[0].Kernel, olds[0].ProblemSize, olds[0].BlockRangeName, olds[0].ThresholdPct
 		}
 		a.addToBaseline(s, !onlyNew)
 	}
 	if onlyNew {
 		return a
 	}
-	a.listOtherGPUs()
+	a.setKeptOnOtherGPUs()
 	left := func(old results.Sweep) bool {
 		return suite.SingleRun() == nil && chosen(old) && !suite.HasSweep(old.ID)
 	}
@@ -76,7 +76,7 @@ func whyNotPinned(s results.Sweep, olds []*results.Sweep, byHand, onlyNew bool) 
 		return notLoadedReason
 	case byHand && len(olds) == 0:
 		return "the baseline's suite has no such sweep on this GPU"
-	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !allPointsTimedIn(old.Run, &s) }):
+	case byHand && !onlyNew && slices.ContainsFunc(olds, func(old *results.Sweep) bool { return !requiredPointsTimedIn(old.Run, &s) }):
 		return "it lacks some of the sizes that the baseline's suite has"
 	}
 	return ""
@@ -92,16 +92,16 @@ func (a *Acceptance) whyNotAutoPinned(s results.Sweep, tonight *Comparison) stri
 	switch {
 	case own.Verdict.isRegression():
 		why = "it is red"
-	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.hasRegression(held.ID, s) }):
+	case slices.ContainsFunc(a.Baseline.Sweeps, func(held results.Sweep) bool { return held.Kernel == s.Kernel && a.hasUnresolvedRegression(held.ID, s) }):
 		why = "its kernel is red in another sweep"
 	case why != "":
 	case slices.ContainsFunc(tonight.Sweeps, func(t Sweep) bool { return t.outputChangedBeyondRounding() && isOfKernel(tonight.New, t.ID, s.Kernel) }):
 		why = "its kernel computes other values than in the baseline"
 	case own.MayBeSlower():
 		why = "it may be slower"
-	case own.Verdict == NotJudged && own.batchingRefusedInOne():
+	case own.Verdict == NotJudged && own.batchingRefusedInOneRun():
 		why = "it could not be timed as its baseline was, which could hide a slowdown"
-	case own.Verdict == NotJudged && own.slowerForItsThreads():
+	case own.Verdict == NotJudged && own.slowedMoreThanThreadsGrew():
 		why = "its problem has changed and it takes longer, which could hide a slowdown"
 	}
 	if why == "" {
@@ -114,11 +114,11 @@ func isOfKernel(suite *results.Suite, id, kernel string) bool {
 	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool { return s.ID == id && s.Kernel == kernel })
 }
 
-func (a *Acceptance) hasRegression(id string, on results.Sweep) bool {
+func (a *Acceptance) hasUnresolvedRegression(id string, on results.Sweep) bool {
 	return slices.ContainsFunc(a.Unresolved, func(r UnresolvedRegression) bool { return r.ID == id && r.GPU == on.Digest.GPU })
 }
 
-func (a *Acceptance) listOtherGPUs() {
+func (a *Acceptance) setKeptOnOtherGPUs() {
 	for _, held := range a.Baseline.Sweeps {
 		same := func(s results.Sweep) bool { return s.ID == held.ID && s.Digest.GPU == held.Digest.GPU }
 		if slices.ContainsFunc(a.Pinned, func(s results.Sweep) bool { return s.ID == held.ID }) && !slices.ContainsFunc(a.Pinned, same) && !slices.ContainsFunc(a.KeptOnOtherGPUs, same) {
@@ -127,8 +127,8 @@ func (a *Acceptance) listOtherGPUs() {
 	}
 }
 
-// allPointsTimedIn reports whether each point of a run's answer has a time in one of the others.
-func allPointsTimedIn(run *results.Run, others ...*results.Sweep) bool {
+// requiredPointsTimedIn reports whether each point of a run's answer has a time in one of the others.
+func requiredPointsTimedIn(run *results.Run, others ...*results.Sweep) bool {
 	timed := map[*results.Point]bool{}
 	for _, other := range others {
 		for _, size := range pairSizes(other.Run, run) {

@@ -29,7 +29,7 @@ func causeOf(size Size) Aspect {
 	case slow.LocalBytes > quick.LocalBytes:
 		return LocalMemory
 	}
-	for _, aspect := range []Aspect{GPU, Problem, Restoring, Code, Spec, Compiler, Driver, MemoryClock, PowerLimit, SMClock, Card, Version} {
+	for _, aspect := range []Aspect{GPUModel, Problem, RestoredBuffers, Code, Spec, Compiler, Driver, MemoryClock, PowerLimit, SMClock, CardUUID, ToolVersion} {
 		if slices.ContainsFunc(size.changes, func(c NonTimingChange) bool { return c.Aspect == aspect }) {
 			return aspect
 		}
@@ -48,7 +48,7 @@ func describeCause(slower []Size) string {
 	}
 	// The size that was padded has an experiment to show; otherwise the one that was fastest matters most.
 	example := slices.MinFunc(most, func(a, b Size) int {
-		return cmp.Or(len(paddedAt(b))-len(paddedAt(a)), cmp.Compare(*a.OldUS, *b.OldUS))
+		return cmp.Or(len(baselinePaddingSeries(b))-len(baselinePaddingSeries(a)), cmp.Compare(*a.OldUS, *b.OldUS))
 	})
 	before, now := example.Old, example.New
 	lowered := fmt.Sprintf("occupancy fell at %d of the %d slower sizes, at %s from %.0f%% to %.0f%%%s",
@@ -73,16 +73,16 @@ func describeCause(slower []Size) string {
 	return text
 }
 
-// paddedAt returns the timed points of the baseline's occupancy experiment at a size, the control first.
-func paddedAt(size Size) []results.Point {
-	return lists.Filter(size.oldRun.Padded, func(p results.Point) bool {
-		return p.Status == results.OK && p.Base() == size.Old.Base() && p.RegisterCap == size.Old.RegisterCap
+// baselinePaddingSeries returns the timed points of the baseline's occupancy experiment at a size, the control first.
+func baselinePaddingSeries(size Size) []results.Point {
+	return lists.Filter(size.oldRun.PaddedPoints, func(p results.Point) bool {
+		return p.Status == results.OK && p.BlockAndTunedOnly() == size.Old.BlockAndTunedOnly() && p.RegisterCap == size.Old.RegisterCap
 	})
 }
 
 // paddingEvidence says what the baseline's code lost when only its occupancy was lowered about as far.
 func paddingEvidence(size Size) string {
-	series := paddedAt(size)
+	series := baselinePaddingSeries(size)
 	if len(series) < 2 || series[0].Occupancy.BlocksPerSM != size.Old.Occupancy.BlocksPerSM || size.oldRun.Axis().WorkFollowsGrid {
 		return ""
 	}

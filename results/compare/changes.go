@@ -19,25 +19,25 @@ type Aspect string
 
 // The aspects.
 const (
-	Registers    Aspect = "registers"
-	LocalMemory  Aspect = "local-memory" // spills included
-	SharedMemory Aspect = "shared-memory"
-	Occupancy    Aspect = "occupancy"
-	Code         Aspect = "code"
-	Spec         Aspect = "spec"
-	Output       Aspect = "output"
-	Restoring    Aspect = "restoring" // of buffers and variables before each sample
-	Problem      Aspect = "problem"
-	Compiler     Aspect = "compiler"
-	GPU          Aspect = "gpu"
-	Driver       Aspect = "driver"
-	Card         Aspect = "card"
-	SMClock      Aspect = "sm-clock"
-	MemoryClock  Aspect = "memory-clock"
-	PowerLimit   Aspect = "power-limit"
-	BestSize     Aspect = "best-size"
-	Version      Aspect = "sweep-version"
-	Unknown      Aspect = "unknown" // only as a cause
+	Registers       Aspect = "registers"
+	LocalMemory     Aspect = "local-memory" // spills included
+	SharedMemory    Aspect = "shared-memory"
+	Occupancy       Aspect = "occupancy"
+	Code            Aspect = "code"
+	Spec            Aspect = "spec"
+	Output          Aspect = "output"
+	RestoredBuffers Aspect = "restoring" // of buffers and variables before each sample
+	Problem         Aspect = "problem"
+	Compiler        Aspect = "compiler"
+	GPUModel        Aspect = "gpu"
+	Driver          Aspect = "driver"
+	CardUUID        Aspect = "card"
+	SMClock         Aspect = "sm-clock"
+	MemoryClock     Aspect = "memory-clock"
+	PowerLimit      Aspect = "power-limit"
+	BestSize        Aspect = "best-size"
+	ToolVersion     Aspect = "sweep-version"
+	Unknown         Aspect = "unknown" // only as a cause
 )
 
 // NonTimingChange is one difference between two runs, other than their times.
@@ -60,7 +60,7 @@ func (l *changeList) add(aspect Aspect, before, now string) {
 
 // addIfBeyondJitter passes over a reading's own jitter.
 func (l *changeList) addIfBeyondJitter(aspect Aspect, unit string, before, now float64) {
-	if smclock.ReadingsDiffer(before, now) {
+	if smclock.DifferBeyondJitter(before, now) {
 		l.add(aspect, fmt.Sprintf("%.0f %s", before, unit), fmt.Sprintf("%.0f %s", now, unit))
 	}
 }
@@ -69,23 +69,23 @@ func changesBetween(old, run *results.Run) []NonTimingChange {
 	l := changeList{}
 	l.addResources(old, run)
 	a, b := old.Digest(), run.Digest()
-	l.add(Code, words.ShortHash(a.SHA256), words.ShortHash(b.SHA256))
+	l.add(Code, words.ShortHash(a.CodeSHA256), words.ShortHash(b.CodeSHA256))
 	l.add(Spec, specLabel(old), specLabel(run))
 	l.addOutputs(old, run)
 	// An older record does not say what its spec restored.
-	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.Restored.AutoDetected) {
-		l.add(Restoring, words.RestoredNames(old.Timing.Restored), words.RestoredNames(run.Timing.Restored))
+	if old.Outputs != nil || slices.ContainsFunc(run.Timing.Restored, results.RestoredBuffer.AutoDetected) {
+		l.add(RestoredBuffers, words.RestoredNames(old.Timing.Restored), words.RestoredNames(run.Timing.Restored))
 	}
-	l.add(Problem, a.Problem, b.Problem)
+	l.add(Problem, a.ProblemKey, b.ProblemKey)
 	l.add(Compiler, old.Kernel.Compiler, run.Kernel.Compiler)
-	l.add(GPU, a.GPU, b.GPU)
+	l.add(GPUModel, a.GPU, b.GPU)
 	if old.Device.DriverVersion != nil && run.Device.DriverVersion != nil {
 		l.add(Driver, a.Driver, b.Driver)
 	} else {
 		l.add(Driver, "CUDA "+old.Device.CUDAVersion, "CUDA "+run.Device.CUDAVersion)
 	}
 	if a.GPU == b.GPU {
-		l.add(Card, a.UUID, b.UUID)
+		l.add(CardUUID, a.UUID, b.UUID)
 	}
 	l.addIfBeyondJitter(SMClock, "MHz", medianSMMHz(old), medianSMMHz(run))
 	memoryMHz, watts := func(r results.TelemetryReading) *float64 { return r.MemoryMHz }, func(r results.TelemetryReading) *float64 { return r.PowerLimitWatts }
@@ -93,9 +93,9 @@ func changesBetween(old, run *results.Run) []NonTimingChange {
 	l.addIfBeyondJitter(PowerLimit, "W", maxTelemetryValue(old, watts), maxTelemetryValue(run, watts))
 	// Noise moves the recommendation within the tied set.
 	if !bestIsStillTied(old, run) {
-		l.add(BestSize, a.Best, b.Best)
+		l.add(BestSize, a.BestName, b.BestName)
 	}
-	l.add(Version, a.ToolVersion, b.ToolVersion)
+	l.add(ToolVersion, a.ToolVersion, b.ToolVersion)
 	return l
 }
 
@@ -108,10 +108,10 @@ func bestIsStillTied(old, run *results.Run) bool {
 
 // specLabel names a spec, with a digest of its text unless it is a built-in's.
 func specLabel(run *results.Run) string {
-	if run.Kernel.Spec == "" {
+	if run.Kernel.SpecYAML == "" {
 		return run.Kernel.Name
 	}
-	sum := sha256.Sum256([]byte(run.Kernel.Spec))
+	sum := sha256.Sum256([]byte(run.Kernel.SpecYAML))
 	return fmt.Sprintf("%s (%x)", run.Kernel.Name, sum[:4])
 }
 
@@ -134,10 +134,10 @@ func (l *changeList) addResources(old, run *results.Run) {
 			}
 		}
 	}
-	add(Registers, run.Kernel.CodePerSize, func(_ *results.Run, p *results.Point) string { return strconv.Itoa(p.Registers) })
-	add(LocalMemory, run.Kernel.CodePerSize, func(_ *results.Run, p *results.Point) string { return strconv.Itoa(p.LocalBytes) + " bytes" })
+	add(Registers, run.Kernel.CompiledPerBlockSize, func(_ *results.Run, p *results.Point) string { return strconv.Itoa(p.Registers) })
+	add(LocalMemory, run.Kernel.CompiledPerBlockSize, func(_ *results.Run, p *results.Point) string { return strconv.Itoa(p.LocalBytes) + " bytes" })
 	add(SharedMemory, true, func(r *results.Run, p *results.Point) string {
-		return strconv.Itoa(r.Kernel.Usage.StaticSharedBytes+p.SharedBytes-p.PaddingBytes) + " bytes"
+		return strconv.Itoa(r.Kernel.Usage.StaticSharedBytes+p.DynamicSharedBytes-p.PaddingBytes) + " bytes"
 	})
 	add(Occupancy, true, func(_ *results.Run, p *results.Point) string { return fmt.Sprintf("%.0f%%", p.Occupancy.Percent) })
 }

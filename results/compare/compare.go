@@ -14,14 +14,14 @@ import (
 
 // Options are the user's choices. The zero value takes every default: a threshold of 3%, and 2% between cards.
 type Options struct {
-	// ThresholdPct is the smallest change that matters. It overrides the suite's, and Thresholds overrides it.
-	ThresholdPct float64
-	Thresholds   map[string]float64     // by a sweep's ID or kernel
-	CardNoisePct *float64               // by which two cards of one model may differ
-	JudgeAll     bool                   // even across models of GPU and problem sizes
-	OwnShards    bool                   // the shards that are not held are for others to compare
-	Strict       bool                   // see Comparison.Outcome
-	Unresolved   []UnresolvedRegression // from the last night's Comparison.UnresolvedRegressions
+	// ThresholdPct is the smallest change that matters. It overrides the suite's, and ThresholdPctBySweep overrides it.
+	ThresholdPct               float64
+	ThresholdPctBySweep        map[string]float64     // by a sweep's ID or kernel
+	CardNoisePct               *float64               // by which two cards of one model may differ
+	JudgeAcrossGPUsAndProblems bool                   // even across models of GPU and problem sizes
+	OnlyHeldShards             bool                   // the shards that are not held are for others to compare
+	Strict                     bool                   // see Comparison.JobVerdict
+	Unresolved                 []UnresolvedRegression // from the last night's Comparison.UnresolvedRegressions
 }
 
 // Verdict is the outcome for a size, a sweep or all of them.
@@ -54,7 +54,7 @@ func worseVerdict(a, b Verdict) Verdict {
 
 // Comparison is a suite, or a single run, against its baseline.
 type Comparison struct {
-	Format        int     `json:"format"`
+	FormatVersion int     `json:"format"`
 	Verdict       Verdict `json:"verdict"` // the gravest of the sweeps'
 	HasBaseline   bool    `json:"has_baseline"`
 	Strict        bool    `json:"strict"`
@@ -74,11 +74,11 @@ type Sweep struct {
 	Reason  string  `json:"reason"`  // for people: why it failed or was not judged, or the likely cause of a slowdown
 	// NotJudgedBecause says in a few words why tonight's run does not show that the sweep is no worse. It is empty if it was judged.
 	NotJudgedBecause string `json:"not_judged_because"`
-	// StillRed means that the verdict is an earlier night's; see UnresolvedRegression.
-	StillRed     bool              `json:"still_red"`
-	ThresholdPct float64           `json:"threshold_pct"`
-	Changes      []NonTimingChange `json:"changes"`
-	Sizes        []Size            `json:"sizes"`
+	// VerdictCarriedOver means that the verdict is an earlier night's; see UnresolvedRegression.
+	VerdictCarriedOver bool              `json:"still_red"`
+	ThresholdPct       float64           `json:"threshold_pct"`
+	Changes            []NonTimingChange `json:"changes"`
+	Sizes              []Size            `json:"sizes"`
 
 	// Either may be nil.
 	Old *results.Run `json:"-"`
@@ -92,11 +92,11 @@ type Size struct {
 	OldUS     *float64 `json:"old_us"`
 	NewUS     *float64 `json:"new_us"`
 	ChangePct *float64 `json:"change_pct"`
-	// A change above SlowerPct is slower, and one below FasterPct, which is negative, is faster. Both are nil if none could be.
-	SlowerPct *float64 `json:"slower_above_pct"`
-	FasterPct *float64 `json:"faster_below_pct"`
-	Cause     Aspect   `json:"cause"`  // the likely one; empty unless the size is slower or faster
-	Reason    string   `json:"reason"` // for people: why it failed or is inconclusive, or which launches are slow
+	// A change above SlowerAbovePct is slower, and one below FasterBelowPct, which is negative, is faster. Both are nil if none could be.
+	SlowerAbovePct *float64 `json:"slower_above_pct"`
+	FasterBelowPct *float64 `json:"faster_below_pct"`
+	Cause          Aspect   `json:"cause"`  // the likely one; empty unless the size is slower or faster
+	Reason         string   `json:"reason"` // for people: why it failed or is inconclusive, or which launches are slow
 	// MayBeSlower marks an Inconclusive size that has slowed by more than the threshold, or whose baseline could hide that it has.
 	MayBeSlower bool `json:"may_be_slower"`
 
@@ -104,12 +104,12 @@ type Size struct {
 	Old *results.Point `json:"-"`
 	New *results.Point `json:"-"`
 
-	configuration   results.Configuration
-	oldRun          *results.Run        // that has Old
-	changes         []NonTimingChange   // from that run
-	slowLaunchText  string              // if they decided the verdict
-	whyInconclusive *inconclusiveReason // of an Inconclusive size
-	bareReason      string              // its Reason, without the advice
+	configuration       results.Configuration
+	oldRun              *results.Run        // that has Old
+	changes             []NonTimingChange   // from that run
+	slowLaunchText      string              // if they decided the verdict
+	whyInconclusive     *inconclusiveReason // of an Inconclusive size
+	reasonWithoutAdvice string              // its Reason, without the advice
 }
 
 // WriteJSON writes the verdicts for scripts.
@@ -117,8 +117,8 @@ func (c *Comparison) WriteJSON(w io.Writer) error {
 	return indented.Write(w, c)
 }
 
-// HasCurves reports whether there are two runs to draw, timed in the same way.
-func (s Sweep) HasCurves() bool {
+// HasComparableCurves reports whether there are two runs to draw, timed in the same way.
+func (s Sweep) HasComparableCurves() bool {
 	return s.Old != nil && s.New != nil && len(s.Sizes) > 0 && s.Old.TimingMode() == s.New.TimingMode()
 }
 
@@ -130,21 +130,21 @@ func (s Sweep) With(verdict Verdict) []Size {
 // Suites compares results with a baseline, which is nil on a first night. results.SuiteOf makes a run into either.
 // Every sweep fails against a baseline that stopped early.
 func Suites(baseline, suite *results.Suite, options Options) *Comparison {
-	c := &Comparison{Format: results.Format, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
+	c := &Comparison{FormatVersion: results.FormatVersion, Verdict: New, New: suite, HasBaseline: baseline != nil && len(baseline.Sweeps) > 0, MissingShards: []int{}, Sweeps: []Sweep{}}
 	options.Unresolved = stillUnresolved(options.Unresolved, baseline)
 	c.Strict, c.earlierRegressions = options.Strict, options.Unresolved
 	sweeps := suite.HeldSweeps()
-	if !options.OwnShards {
+	if !options.OnlyHeldShards {
 		sweeps, c.MissingShards = suite.Sweeps, append(c.MissingShards, suite.MissingShards()...)
 	}
 	j := sweepJudge{Options: options}
 	for _, sweep := range sweeps {
-		j.sizeCount += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.BrieflyTimed })
+		j.sizesInAllSweeps += lists.Count(cmp.Or(sweep.Run, &results.Run{}).Points, func(p results.Point) bool { return !p.BrieflyTimed })
 	}
 	flaw := whyBaselineUnusable(baseline)
 	for _, sweep := range sweeps {
 		if flaw != "" {
-			sweep.State, sweep.Reason, sweep.Run = results.Unmeasured, flaw, nil
+			sweep.State, sweep.Reason, sweep.Run = results.SetupFailed, flaw, nil
 		}
 		// One old run says nothing of a suite's other sweeps.
 		if olds := baselinesFor(baseline, suite, sweep); olds != nil || baseline == nil || baseline.SingleRun() == nil || sweep.State != results.Finished {
@@ -195,9 +195,9 @@ func (o Options) thresholdPct(olds []*results.Sweep, sweep results.Sweep) float6
 	// A run made by hand has no threshold, so it takes the one of the sweep that it is held against.
 	if olds != nil && sweep.Folder == "" {
 		sweep.ID, sweep.ThresholdPct = olds[0].ID, olds[0].ThresholdPct
-		if o.Thresholds[sweep.Kernel] == 0 {
+		if o.ThresholdPctBySweep[sweep.Kernel] == 0 {
 			sweep.Kernel = olds[0].Kernel
 		}
 	}
-	return cmp.Or(o.Thresholds[sweep.ID], o.Thresholds[sweep.Kernel], o.ThresholdPct, sweep.ThresholdPct, stats.DefaultThresholdPct)
+	return cmp.Or(o.ThresholdPctBySweep[sweep.ID], o.ThresholdPctBySweep[sweep.Kernel], o.ThresholdPct, sweep.ThresholdPct, stats.DefaultThresholdPct)
 }

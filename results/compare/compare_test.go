@@ -81,7 +81,7 @@ func TestVerdicts(t *testing.T) {
 		"two nights of creep":    {factor: 1.02 * 1.02, want: Slower, reason: "unknown"},
 		"faster":                 {factor: 0.95, want: Faster},
 		"a wider threshold":      {factor: 1.05, options: Options{ThresholdPct: 6}, want: Same},
-		"the kernel's own":       {factor: 1.05, options: Options{ThresholdPct: 6, Thresholds: map[string]float64{"saxpy": 4}}, want: Slower},
+		"the kernel's own":       {factor: 1.05, options: Options{ThresholdPct: 6, ThresholdPctBySweep: map[string]float64{"saxpy": 4}}, want: Slower},
 		"another card":           {factor: 1.02, change: otherCard, want: Same},
 		"another card, 4%":       {factor: 1.04, change: otherCard, want: Inconclusive, reason: "another card"},
 		"another card, 6%":       {factor: 1.06, change: otherCard, want: Slower, reason: "the card changed"},
@@ -91,13 +91,13 @@ func TestVerdicts(t *testing.T) {
 		"faster despite a clock": {factor: 0.95, change: lowClock, want: Faster},
 		"a shared GPU":           {factor: 1.5, change: shared, want: Inconclusive, reason: "another process"},
 		"another model":          {factor: 2, change: otherModel, want: NotJudged, reason: "NVIDIA L4"},
-		"another model, asked":   {factor: 2, change: otherModel, options: Options{JudgeAll: true}, want: Slower, reason: "gpu"},
+		"another model, asked":   {factor: 2, change: otherModel, options: Options{JudgeAcrossGPUsAndProblems: true}, want: Slower, reason: "gpu"},
 		"another size":           {factor: 2, change: otherSize, want: NotJudged, reason: "n is 1000"},
-		"another size, asked":    {factor: 2, change: otherSize, options: Options{JudgeAll: true}, want: Slower},
+		"another size, asked":    {factor: 2, change: otherSize, options: Options{JudgeAcrossGPUsAndProblems: true}, want: Slower},
 		"a warm cache":           {factor: 0.5, change: func(run *results.Run) { run.Settings.Cache = results.Warm }, want: NotJudged},
 		"other threads":          {factor: 2, change: func(run *results.Run) { run.Points[0].Grid *= 2 }, want: NotJudged, reason: "thread count"},
 		"a new parameter":        {factor: 2, change: func(run *results.Run) { run.Kernel.Parameters["tile"] = 4 }, want: Slower},
-		"more work a thread":     {factor: 2, change: func(run *results.Run) { run.Points[0].Grid /= 4; run.Kernel.Spec = "edited" }, want: Slower, reason: "spec"},
+		"more work a thread":     {factor: 2, change: func(run *results.Run) { run.Points[0].Grid /= 4; run.Kernel.SpecYAML = "edited" }, want: Slower, reason: "spec"},
 		"a new driver":           {factor: 1.1, change: func(run *results.Run) { run.Device.DriverVersion = new("600.1") }, want: Slower, reason: "to 600.1"},
 		"new code":               {factor: 1.1, change: func(run *results.Run) { run.Kernel.SHA256 = "abc" }, want: Slower, reason: "the code changed"},
 		"a size left out":        {factor: 1, change: func(run *results.Run) { run.Points = run.Points[1:] }, want: Failed, reason: "block 32 used to run"},
@@ -143,7 +143,7 @@ func TestManyNoisySizesSeldomRaiseAnAlarm(t *testing.T) {
 		run := *template
 		run.Points = make([]results.Point, sizes)
 		for i := range run.Points {
-			p := results.Point{Block: i + 1, Grid: 1, Threads: 1, Status: results.OK}
+			p := results.Point{Block: i + 1, Grid: 1, WorkingThreads: 1, Status: results.OK}
 			for range 10 {
 				p.Samples.TimeUS = append(p.Samples.TimeUS, 500*(1+0.03*random.NormFloat64()))
 			}

@@ -20,13 +20,13 @@ const (
 	falseAlarmChance = 0.01
 	// equivalenceAlpha makes the 90% interval of a test for equivalence, which errs in 5% on either side.
 	equivalenceAlpha = 0.1
-	// runToRunSigma is the standard deviation that a mean is assumed to have from one process to the next, beyond its samples'.
-	runToRunSigma = 0.003
+	// runToRunSigmaShare is the standard deviation that a mean is assumed to have from one process to the next, beyond its samples'.
+	runToRunSigmaShare = 0.003
 )
 
 type sweepJudge struct {
 	Options
-	sizeCount int // in the whole comparison
+	sizesInAllSweeps int // in the whole comparison
 }
 
 func (j sweepJudge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep {
@@ -39,7 +39,7 @@ func (j sweepJudge) judgeSweep(olds []*results.Sweep, sweep results.Sweep) Sweep
 		for _, later := range olds[min(1, len(olds)):] {
 			if whyNotComparable(later.Run, s.New) == "" {
 				more, _ := j.judgeSizes(later.Run, s.New, s.ThresholdPct)
-				s.fillMissingVerdicts(more)
+				s.fillSizesLackingBaseline(more)
 			}
 		}
 		s.setVerdictFromSizes()
@@ -61,8 +61,8 @@ func (j sweepJudge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]S
 	if old != nil && old.TimingMode() != run.TimingMode() { // not even when all is to be judged
 		changed, judged, pairs, lost = changesBetween(old, run), false, pairSizes(nil, run), describeLostOutput(old, run)
 	} else if old != nil {
-		changed, judged, between = changesBetween(old, run), j.JudgeAll || whyNotComparable(old, run) == "", j.conditions(old, run)
-		lost, between.oftenSlow = describeLostOutput(old, run), slowLaunchesAreCommon(pairs)
+		changed, judged, between = changesBetween(old, run), j.JudgeAcrossGPUsAndProblems || whyNotComparable(old, run) == "", j.conditions(old, run)
+		lost, between.slowLaunchesCommon = describeLostOutput(old, run), slowLaunchesAreCommon(pairs)
 	}
 	for _, size := range pairs {
 		before, now := sampleStats(size.Old, size.tickUS()), sampleStats(size.New, size.tickUS())
@@ -90,7 +90,7 @@ func (j sweepJudge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]S
 			size.excuseUntriedWinner(run)
 		}
 		if size.Verdict == Faster && hasOutputChange(changed) {
-			size.Verdict, size.Reason = NotJudged, otherValuesReason
+			size.Verdict, size.Reason = NotJudged, fasterWithOtherOutputReason
 		}
 		if size.Verdict == Slower || size.Verdict == Faster {
 			size.Cause = causeOf(size)
@@ -100,8 +100,8 @@ func (j sweepJudge) judgeSizes(old, run *results.Run, thresholdPct float64) ([]S
 	return sizes, changed
 }
 
-// fillMissingVerdicts takes the verdicts of the sizes that were pinned later than the rest.
-func (s *Sweep) fillMissingVerdicts(more []Size) {
+// fillSizesLackingBaseline takes the verdicts of the sizes that were pinned later than the rest.
+func (s *Sweep) fillSizesLackingBaseline(more []Size) {
 	for _, size := range more {
 		switch i := slices.IndexFunc(s.Sizes, func(own Size) bool { return own.configuration == size.configuration }); {
 		case size.OldUS == nil:
@@ -118,7 +118,7 @@ func (s *Sweep) setVerdictFromSizes() {
 		s.Verdict = worseVerdict(s.Verdict, size.Verdict)
 	}
 	if s.fasterWithOtherOutput() && !s.Verdict.isRegression() && !s.MayBeSlower() {
-		s.Verdict, s.Reason = NotJudged, otherValuesReason
+		s.Verdict, s.Reason = NotJudged, fasterWithOtherOutputReason
 		return
 	}
 	switch s.Verdict {
@@ -158,7 +158,7 @@ func sampleStats(p *results.Point, tickUS float64) stats.Series {
 }
 
 func meanOf(series stats.Series) *float64 {
-	if series.Samples == 0 {
+	if series.SampleCount == 0 {
 		return nil
 	}
 	return &series.Mean
@@ -166,25 +166,25 @@ func meanOf(series stats.Series) *float64 {
 
 // runConditions is what could make two runs of the same code differ.
 type runConditions struct {
-	falseAlarmChance          float64 // at one size
-	floorRiseUS, resolutionUS float64
-	floorReason               *inconclusiveReason
-	clockWanders              bool // in either run
-	sameGPUModel              bool
-	cardNoiseShare            float64 // 0 on the same card
-	oldShared, newShared      bool    // with another process
-	oftenSlow                 bool    // in the new run
+	falseAlarmChancePerSize        float64 // at one size
+	timerFloorRiseUS, resolutionUS float64
+	floorReason                    *inconclusiveReason
+	clockWanders                   bool // in either run
+	sameGPUModel                   bool
+	cardNoiseShare                 float64 // 0 on the same card
+	oldSharedGPU, newSharedGPU     bool    // with another process
+	slowLaunchesCommon             bool    // in the new run
 }
 
 func (j sweepJudge) conditions(old, run *results.Run) runConditions {
 	c := runConditions{
-		falseAlarmChance: falseAlarmChance / float64(max(1, j.sizeCount)), sameGPUModel: sameGPUModel(old, run),
-		floorRiseUS: model.MeanUS(run.Timing.EmptyKernel) - model.MeanUS(old.Timing.EmptyKernel), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
-		floorReason: batchFloor, clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
-		oldShared: old.HasWarning(results.WarnSharedGPU), newShared: run.HasWarning(results.WarnSharedGPU),
+		falseAlarmChancePerSize: falseAlarmChance / float64(max(1, j.sizesInAllSweeps)), sameGPUModel: sameGPUModel(old, run),
+		timerFloorRiseUS: model.MeanUS(run.Timing.EmptyKernel) - model.MeanUS(old.Timing.EmptyKernel), resolutionUS: max(old.ResolutionUS(), run.ResolutionUS()),
+		floorReason: batchTimingFloor, clockWanders: old.Timing.ClockWanders || run.Timing.ClockWanders,
+		oldSharedGPU: old.HasWarning(results.WarnSharedGPU), newSharedGPU: run.HasWarning(results.WarnSharedGPU),
 	}
 	if run.TimingMode() == results.Single {
-		c.floorReason = singleFloor
+		c.floorReason = singleTimingFloor
 	}
 	if c.sameGPUModel && old.Device.UUID != run.Device.UUID {
 		c.cardNoiseShare = *cmp.Or(j.CardNoisePct, new(float64(stats.CardNoisePct))) / 100
@@ -192,8 +192,8 @@ func (j sweepJudge) conditions(old, run *results.Run) runConditions {
 	return c
 }
 
-// timeChangeFromClock is the change in time that the SM clock alone could make, as a share.
-func (c runConditions) timeChangeFromClock(size *Size) float64 {
+// changeShareFromSMClock is the change in time that the SM clock alone could make, as a share.
+func (c runConditions) changeShareFromSMClock(size *Size) float64 {
 	if !c.sameGPUModel || len(size.Old.Samples.SMMHz) == 0 || len(size.New.Samples.SMMHz) == 0 {
 		return 0
 	}
@@ -201,7 +201,7 @@ func (c runConditions) timeChangeFromClock(size *Size) float64 {
 		return stat.Mean(size.Old.Samples.SMMHz, nil)/stat.Mean(size.New.Samples.SMMHz, nil) - 1
 	}
 	before, now := stats.Median(size.Old.Samples.SMMHz), stats.Median(size.New.Samples.SMMHz)
-	if !smclock.ReadingsDiffer(before, now) {
+	if !smclock.DifferBeyondJitter(before, now) {
 		return 0
 	}
 	return before/now - 1
@@ -215,21 +215,21 @@ func (c runConditions) judgeSize(size *Size, before, now stats.Series, threshold
 		size.MayBeSlower = change > threshold
 		return
 	}
-	sampling, floor := stats.RunToRunNoiseShare(before, now, runToRunSigma, c.falseAlarmChance), c.resolutionUS/before.Mean
-	noise, clock, floorShift := math.Hypot(sampling, floor), c.timeChangeFromClock(size), c.floorRiseUS/before.Mean
+	sampling, floor := stats.RunToRunNoiseShare(before, now, runToRunSigmaShare, c.falseAlarmChancePerSize), c.resolutionUS/before.Mean
+	noise, clock, floorShift := math.Hypot(sampling, floor), c.changeShareFromSMClock(size), c.timerFloorRiseUS/before.Mean
 	least := max(threshold, noise) + c.cardNoiseShare
 	slower, faster := least+max(clock, 0)+max(floorShift, 0), -least+min(clock, 0)+min(floorShift, 0)
-	size.SlowerPct, size.FasterPct = new(100*slower), new(100*faster)
+	size.SlowerAbovePct, size.FasterBelowPct = new(100*slower), new(100*faster)
 
 	switch {
-	case change > slower && c.newShared && !c.oldShared, change < faster && c.oldShared && !c.newShared:
+	case change > slower && c.newSharedGPU && !c.oldSharedGPU, change < faster && c.oldSharedGPU && !c.newSharedGPU:
 		size.setInconclusive(sharedGPU, "")
 	case change > slower:
 		size.Verdict = Slower
 	case change < faster:
 		size.Verdict = Faster
 	// Ruling a change out wakes nobody, so it needs no allowance for the other sizes.
-	case math.Abs(change)+math.Hypot(stats.RunToRunNoiseShare(before, now, runToRunSigma, equivalenceAlpha), floor) <= threshold:
+	case math.Abs(change)+math.Hypot(stats.RunToRunNoiseShare(before, now, runToRunSigmaShare, equivalenceAlpha), floor) <= threshold:
 		size.Verdict = Same
 	case noise > threshold && floor > sampling:
 		size.setInconclusive(c.floorReason, words.Percent(100*noise))
@@ -242,7 +242,7 @@ func (c runConditions) judgeSize(size *Size, before, now stats.Series, threshold
 	case c.cardNoiseShare > 0:
 		size.setInconclusive(otherCard, "")
 	default:
-		size.setInconclusive(floorMoved, "")
+		size.setInconclusive(timerFloorMoved, "")
 	}
 	size.MayBeSlower = size.Verdict == Inconclusive && change > threshold
 	// At the baseline's clock, tonight's kernel might have taken this much longer.

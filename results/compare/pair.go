@@ -26,7 +26,7 @@ func baselinesFor(baseline, suite *results.Suite, sweep results.Sweep) (olds []*
 	}
 	rank := func(old *results.Sweep) (distance int) {
 		// A single run has no ID, so only its sizes tell a suite's ranges apart.
-		otherRange := baseline.Name != "" && suite.Name == "" && !sameSizes(old.Run, sweep.Run)
+		otherRange := baseline.Name != "" && suite.Name == "" && !sameConfigurations(old.Run, sweep.Run)
 		otherProblem := results.ProblemDifference(old.Run, sweep.Run) != ""
 		for _, differs := range []bool{otherProblem, !sameGPUModel(old.Run, sweep.Run), otherRange} {
 			if distance *= 2; differs {
@@ -58,8 +58,8 @@ func isBaselineFor(baseline, suite *results.Suite, old, sweep results.Sweep) boo
 	return suite.SingleRun() != nil || results.ProblemDifference(old.Run, sweep.Run) == ""
 }
 
-func sameSizes(old, run *results.Run) bool {
-	return slices.EqualFunc(old.Points, run.Points, func(a, b results.Point) bool { return a.Base() == b.Base() })
+func sameConfigurations(old, run *results.Run) bool {
+	return slices.EqualFunc(old.Points, run.Points, func(a, b results.Point) bool { return a.BlockAndTunedOnly() == b.BlockAndTunedOnly() })
 }
 
 func sameGPUModel(old, run *results.Run) bool { return old.Device.Name == run.Device.Name }
@@ -77,7 +77,7 @@ var rulesByKind = map[results.Kind]struct {
 	answer func(*results.Run) []*results.Point // those that a baseline must have
 }{
 	results.Plain: {pairPoints, func(run *results.Run) []*results.Point { return model.TimedPoints(run.Points) }},
-	results.Tuned: {pairTuned, func(run *results.Run) []*results.Point { return []*results.Point{winnerOf(run)} }},
+	results.Tuned: {pairTunedConfigurations, func(run *results.Run) []*results.Point { return []*results.Point{winnerOf(run)} }},
 }
 
 // pairSizes returns what is to be judged. old may be nil.

@@ -64,7 +64,7 @@ func TestSlowLaunchesGiveTheMeanOfAll(t *testing.T) {
 }
 
 func TestABaselineThatDescribesNoOutputsStillShowsALostOne(t *testing.T) {
-	for code, lost := range map[results.WarningCode]bool{results.WarnNoOutput: true, results.WarnNotFinite: true, results.WarnTimerFloor: false} {
+	for code, lost := range map[results.WarningCode]bool{results.WarnWritesNothing: true, results.WarnNotFinite: true, results.WarnTimerFloor: false} {
 		old, run := load(t, "testdata/saxpy-1.json"), load(t, "testdata/saxpy-1.json")
 		assert.Empty(t, old.Outputs)
 		run.Warnings = append(run.Warnings, results.Warning{Code: code, Message: "so it says"})

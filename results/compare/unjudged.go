@@ -10,14 +10,14 @@ import (
 func whyUnfitAsBaseline(run *results.Run) string {
 	var written, notFinite int64
 	for _, o := range run.Outputs {
-		written, notFinite = written+o.Written, notFinite+o.NotFinite
+		written, notFinite = written+o.WrittenElements, notFinite+o.NotFiniteElements
 	}
 	switch {
 	case run.HasWarning(results.WarnSharedGPU):
 		return "another process was using the GPU"
 	case run.HasWarning(results.WarnLowClock) || run.LowClockReason() != "":
 		return "the SM clock was low"
-	case run.HasWarning(results.WarnNoOutput) && written == 0:
+	case run.HasWarning(results.WarnWritesNothing) && written == 0:
 		return "the kernel writes nothing"
 	case written > 0 && notFinite == written:
 		return "the kernel writes only NaN or infinities"
@@ -45,7 +45,7 @@ func (s *Sweep) whyNotJudged() string {
 			why = "another model of GPU"
 		case s.Old.TimingMode() != s.New.TimingMode():
 			why = "another kind of timing"
-		case s.slowerForItsThreads():
+		case s.slowedMoreThanThreadsGrew():
 			why += ", which is slower for its threads than the old one"
 		}
 		if unfit := whyUnfitAsBaseline(s.New); unfit != "" {
@@ -55,7 +55,7 @@ func (s *Sweep) whyNotJudged() string {
 	case suspect != nil && suspect.slowLaunchText != "" && suspect.whyInconclusive != sharedGPU:
 		return "it may be slower, since some launches were slow"
 	case suspect != nil:
-		return "it may be slower, but " + suspect.bareReason
+		return "it may be slower, but " + suspect.reasonWithoutAdvice
 	case len(s.With(New)) > 0 && whyUnfitAsBaseline(s.New) != "":
 		return "some sizes have no baseline, and none is pinned because " + whyUnfitAsBaseline(s.New)
 	case slices.ContainsFunc(s.Sizes, noWorse):
@@ -66,9 +66,9 @@ func (s *Sweep) whyNotJudged() string {
 	return "too noisy or too short to tell"
 }
 
-// slowerForItsThreads reports whether a sweep of another problem has slowed by more than its threads have grown.
+// slowedMoreThanThreadsGrew reports whether a sweep of another problem has slowed by more than its threads have grown.
 // An edit and a regression may have come on the same night.
-func (s *Sweep) slowerForItsThreads() bool {
+func (s *Sweep) slowedMoreThanThreadsGrew() bool {
 	growth := max(1, float64(s.New.Kernel.Threads)/float64(s.Old.Kernel.Threads))
 	alike := sameGPUModel(s.Old, s.New) && s.Old.Settings.Vary == s.New.Settings.Vary && s.Old.Settings.Cache == s.New.Settings.Cache
 	return alike && slices.ContainsFunc(s.Sizes, func(size Size) bool {
@@ -76,9 +76,9 @@ func (s *Sweep) slowerForItsThreads() bool {
 	})
 }
 
-// batchingRefusedInOne reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
-func (s *Sweep) batchingRefusedInOne() bool {
-	return sameGPUModel(s.Old, s.New) && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.HasWarning(results.WarnNoBatch) || s.New.HasWarning(results.WarnNoBatch))
+// batchingRefusedInOneRun reports whether batches were refused in only one of the runs. A change to the kernel or its time can cause that.
+func (s *Sweep) batchingRefusedInOneRun() bool {
+	return sameGPUModel(s.Old, s.New) && s.Old.TimingMode() != s.New.TimingMode() && (s.Old.HasWarning(results.WarnBatchingRefused) || s.New.HasWarning(results.WarnBatchingRefused))
 }
 
 // MayBeSlower reports whether any size looks slower, although its verdict is Inconclusive.
@@ -91,9 +91,9 @@ func (s Sweep) firstMayBeSlower() *Size {
 	return nil
 }
 
-// Outcome is what a job should report: Failed, Slower, or "" for a pass.
+// JobVerdict is what a job should report: Failed, Slower, or "" for a pass.
 // If the comparison is Strict, a slowdown that is inconclusive counts as Slower, and any other sweep that was not judged as Failed.
-func (c *Comparison) Outcome() Verdict {
+func (c *Comparison) JobVerdict() Verdict {
 	switch {
 	case c.Verdict.isRegression():
 		return c.Verdict

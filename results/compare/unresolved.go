@@ -44,7 +44,7 @@ func (s *Sweep) carryOverRegression(earlier []UnresolvedRegression) {
 	if i < 0 || s.Verdict.isRegression() || !s.cannotClearRegression() {
 		return
 	}
-	s.Verdict, s.StillRed = Slower, true
+	s.Verdict, s.VerdictCarriedOver = Slower, true
 	if earlier[i].Verdict == Failed {
 		s.Verdict = Failed
 	}
@@ -56,7 +56,7 @@ func (s *Sweep) carryOverRegression(earlier []UnresolvedRegression) {
 func (c *Comparison) UnresolvedRegressions() []UnresolvedRegression {
 	red := append([]UnresolvedRegression{}, c.earlierRegressions...)
 	for _, s := range c.Sweeps {
-		if s.New == nil || s.StillRed {
+		if s.New == nil || s.VerdictCarriedOver {
 			continue
 		}
 		here := func(r UnresolvedRegression) bool { return r.ID == s.ID && r.GPU == s.New.Device.Name }

@@ -11,8 +11,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// minReliableUS is the kernel time below which the timer's noise is as large as the effects.
-const minReliableUS = 50
+// minReliableKernelUS is the kernel time below which the timer's noise is as large as the effects.
+const minReliableKernelUS = 50
 
 // modelAccuracyNote says how far the inferred figures can be trusted.
 func (c *curve) modelAccuracyNote() string {
@@ -29,7 +29,7 @@ func (c *curve) modelAccuracyNote() string {
 		text += fmt.Sprintf(" Elsewhere its error is %s at the median and %s at worst (%s).",
 			words.Percent(stats.Median(lists.Map(others, miss))), words.Percent(miss(worst)), c.run.Settings.Vary.PointName(worst.Point))
 	}
-	if len(model.TimedPoints(c.run.Padded)) < 2 {
+	if len(model.TimedPoints(c.run.PaddedPoints)) < 2 {
 		text += " It had no occupancy experiment."
 	}
 	if !c.model.WorkCounted() && !c.run.Axis().FixedBlock {
@@ -42,8 +42,8 @@ func (c *curve) modelAccuracyNote() string {
 }
 
 func (c *curve) shortKernelCaveat() string {
-	if c.model == nil || c.best.Measured.MeanUS >= minReliableUS || !slices.ContainsFunc(c.rows, isNotablySlower) {
+	if c.model == nil || c.best.Measured.MeanUS >= minReliableKernelUS || !slices.ContainsFunc(c.rows, isNotablySlower) {
 		return ""
 	}
-	return fmt.Sprintf("Below %d µs noise is as large as most causes, so take them as hints.", minReliableUS)
+	return fmt.Sprintf("Below %d µs noise is as large as most causes, so take them as hints.", minReliableKernelUS)
 }

@@ -58,8 +58,8 @@ func TestTheAccuracyOfEveryRecordingHolds(t *testing.T) {
 		x := Run(run)
 		var unexplained, loss float64
 		for _, row := range x.Rows {
-			if row.Measured != nil && row.Measured.VersusBestPct > 3 {
-				unexplained, loss = unexplained+max(0, row.LossPct[model.Unexplained]), loss+row.Measured.VersusBestPct
+			if row.Measured != nil && row.Measured.SlowerThanBestPct > 3 {
+				unexplained, loss = unexplained+max(0, row.LossPct[model.Unexplained]), loss+row.Measured.SlowerThanBestPct
 			}
 		}
 		if misses := errorsPct(x); misses != nil {

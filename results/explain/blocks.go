@@ -14,8 +14,8 @@ import (
 // maxBriefCauses is how many causes the short text gives, and maxBriefSizes how many sizes or ranges it lists for each.
 const maxBriefCauses, maxBriefSizes = 3, 4
 
-// causes has a paragraph for each main cause, or for a part of the sizes that have it.
-var causes = []struct {
+// causeWordings has a paragraph for each main cause, or for a part of the sizes that have it.
+var causeWordings = []struct {
 	cause Cause
 	about func(example slowerSize) causeText
 	only  func(slowerSize) bool
@@ -50,7 +50,7 @@ type causeGroup struct {
 // groupByCause sorts the sizes that lose by their main cause. The example is the size in use, or else the one that loses most to it.
 func (c *curve) groupByCause() (groups []causeGroup) {
 	lossOf := func(r *Row) slowerSize { return slowerSize{r, r.versusBest, c.run, c.model} }
-	for _, kind := range causes {
+	for _, kind := range causeWordings {
 		rows := lists.Filter(c.rows, func(r *Row) bool {
 			return r.MainCause == kind.cause && isNotablySlower(r) && (kind.only == nil || kind.only(lossOf(r)))
 		})
@@ -101,7 +101,7 @@ func explainBlockSizes(c *curve) (findings []string) {
 		if len(g.rows) == 1 {
 			form = "Block %s, %s slower (%s): %s"
 		}
-		c.briefFindings = append(c.briefFindings, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, compareLoss).Measured.VersusBestPct), g.cause, g.evidence.text))
+		c.briefFindings = append(c.briefFindings, fmt.Sprintf(form, list, words.Percent(slices.MaxFunc(g.rows, compareLoss).Measured.SlowerThanBestPct), g.cause, g.evidence.text))
 	}
 	return findings
 }
@@ -113,7 +113,7 @@ func (c *curve) groupPriority(g causeGroup) (total float64) {
 		return first
 	}
 	for _, r := range g.rows {
-		total += r.Measured.VersusBestPct
+		total += r.Measured.SlowerThanBestPct
 	}
 	return total
 }
@@ -128,9 +128,9 @@ func (c *curve) sizeRanges(chosen []*Row) (parts []string) {
 		for last+1 < len(c.rows) && slices.Contains(chosen, c.rows[last+1]) {
 			last++
 		}
-		part := c.rows[first].Point.Label()
+		part := c.rows[first].Point.BlockLabel()
 		if last-first >= 2 && c.best.Point.Shape == nil {
-			part, first = part+"–"+c.rows[last].Point.Label(), last
+			part, first = part+"–"+c.rows[last].Point.BlockLabel(), last
 		}
 		parts = append(parts, part)
 	}
@@ -140,7 +140,7 @@ func (c *curve) sizeRanges(chosen []*Row) (parts []string) {
 // noDifferenceFinding is for a run in which no size is known to lose much.
 func (c *curve) noDifferenceFinding() string {
 	const tellingSizes = 4 // fewer say little of the others
-	most := max(0, slices.MaxFunc(c.rows, compareLoss).Measured.VersusBestPct)
+	most := max(0, slices.MaxFunc(c.rows, compareLoss).Measured.SlowerThanBestPct)
 	switch {
 	case most > negligiblePct:
 		return fmt.Sprintf("The sizes differ by up to %s, but noise or the timer's floor could account for that. Use more threads or more --repeats.", words.Percent(most))

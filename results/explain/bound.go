@@ -28,14 +28,14 @@ func adviceOnBound(b model.Bound, c *results.Counts) string {
 	switch {
 	case b.BusiestUnit == results.UnitDRAM:
 		return "move fewer bytes"
-	case b.BusiestUnit == results.UnitCache && c.Lines > scatteredLines*c.Requests:
-		return fmt.Sprintf("make a warp touch neighbouring addresses (a request now touches %.0f lines)", float64(c.Lines)/float64(c.Requests))
-	case b.BusiestUnit == results.UnitCache && c.LocalSectors > c.Sectors:
+	case b.BusiestUnit == results.UnitCache && c.GlobalCacheLines > scatteredLines*c.GlobalRequests:
+		return fmt.Sprintf("make a warp touch neighbouring addresses (a request now touches %.0f lines)", float64(c.GlobalCacheLines)/float64(c.GlobalRequests))
+	case b.BusiestUnit == results.UnitCache && c.LocalWrittenSectors > c.GlobalSectors:
 		return "keep arrays out of local memory"
 	case b.BusiestUnit == results.UnitCache:
 		return "keep what is read again in registers or shared memory"
-	case b.BusiestUnit == results.UnitSharedMemory && 4*c.SharedConflicts > c.SharedWavefronts:
-		return fmt.Sprintf("remove the bank conflicts, which are %.0f%% of its passes", 100*float64(c.SharedConflicts)/float64(c.SharedWavefronts))
+	case b.BusiestUnit == results.UnitSharedMemory && 4*c.BankConflictWavefronts > c.SharedWavefronts:
+		return fmt.Sprintf("remove the bank conflicts, which are %.0f%% of its passes", 100*float64(c.BankConflictWavefronts)/float64(c.SharedWavefronts))
 	case b.BusiestUnit == results.UnitSharedMemory:
 		return "keep what is read again in registers"
 	case b.BusiestUnit == results.UnitAtomics:
@@ -81,7 +81,7 @@ func boundFinding(run *results.Run, best *Row) string {
 
 func adviceOnLatency(d results.Device, p *results.Point) string {
 	switch {
-	case model.LanesFilled(p.Block) < model.NearlyFullLaneShare:
+	case model.FilledLaneShare(p.Block) < model.NearlyFullLaneShare:
 		return "It leaves lanes empty: try a multiple of 32."
 	case d.Limits.WarpsPerSM > 2*int(model.BusiestSMLoadOf(d, p).WarpsPerFullWave) && gridTooSmall(d, p):
 		return "The grid leaves most of the GPU empty: split the work among more threads."
@@ -91,7 +91,7 @@ func adviceOnLatency(d results.Device, p *results.Point) string {
 
 // boundFindingFromRates is all that can be said with no counts, or with part of the work missing from them.
 func boundFindingFromRates(run *results.Run, best *Row) string {
-	if run.ImpossibleRate(best.Row) != "" {
+	if run.DescribeImpossibleRate(best.Row) != "" {
 		return "No ceiling is given, because the spec's work in that time is more than this GPU can do."
 	}
 	s, d := best.Measured, run.Device

@@ -27,8 +27,8 @@ func TestWhatASizeDoesMoreOfIsItsCause(t *testing.T) {
 		says   string
 	}{
 		model.ExtraWork:    {func(c *results.Counts) { c.Instructions *= 8 }, `block 288 has 8\.0 times the instructions.*Use smaller blocks`},
-		model.MemoryAccess: {func(c *results.Counts) { c.Lines, c.L2Requests = 8*c.Lines, 8*c.L2Requests }, `block 288 has 8\.0 times the cache lines in its requests and 8\.0 times the simulated requests to L2`},
-		model.L2Cache:      {func(c *results.Counts) { c.DRAMReads *= 2 }, `block 288 has 6\d% more simulated traffic with memory`},
+		model.MemoryAccess: {func(c *results.Counts) { c.GlobalCacheLines, c.L2Requests = 8*c.GlobalCacheLines, 8*c.L2Requests }, `block 288 has 8\.0 times the cache lines in its requests and 8\.0 times the simulated requests to L2`},
+		model.L2Cache:      {func(c *results.Counts) { c.DRAMReadSectors *= 2 }, `block 288 has 6\d% more simulated traffic with memory`},
 	} {
 		t.Run(string(cause), func(t *testing.T) {
 			run := countedSAXPY(t)
@@ -37,7 +37,7 @@ func TestWhatASizeDoesMoreOfIsItsCause(t *testing.T) {
 			row := rowAt(x, 288)
 			assert.Equal(t, cause, row.MainCause)
 			assert.Greater(t, row.LossPct[cause], 20.0)
-			assert.InEpsilon(t, row.Measured.VersusBestPct, row.LossPct[cause], 0.25)
+			assert.InEpsilon(t, row.Measured.SlowerThanBestPct, row.LossPct[cause], 0.25)
 			assert.Regexp(t, `(?m)^288 \(`+string(cause)+`\).*Counted: against 256, `+change.says, prose(x))
 
 			assert.Equal(t, model.Unexplained, rowAt(Run(withoutCounts(run)), 288).MainCause, "its time alone shows no cause")
@@ -82,18 +82,18 @@ func TestTheBoundIsTheUnitNearestToItsCeiling(t *testing.T) {
 		counts func(*results.Counts)
 		says   string
 	}{
-		{results.UnitDRAM, func(c *results.Counts) { c.DRAMReads = us*140e3 - c.DRAMWrites }, "Bound by memory, at 90% of this GPU's measured ceiling. Only less work for it can gain much: move fewer bytes."},
+		{results.UnitDRAM, func(c *results.Counts) { c.DRAMReadSectors = us*140e3 - c.DRAMWrittenSectors }, "Bound by memory, at 90% of this GPU's measured ceiling. Only less work for it can gain much: move fewer bytes."},
 		{results.UnitDRAM, func(*results.Counts) {}, "Bound mostly by memory, at 77%"},
-		{results.UnitCache, func(c *results.Counts) { c.L1Misses = us*300e3 - c.WrittenSectors }, "Bound by L2, at 90%"},
-		{results.UnitCache, func(c *results.Counts) { c.L1Wavefronts, c.Lines = us*smCycles, 9*c.Requests }, "a request now touches 9 lines"},
-		{results.UnitSharedMemory, func(c *results.Counts) { c.SharedWavefronts, c.SharedConflicts = 190*smCycles, 95*smCycles }, "bank conflicts, which are 50%"},
+		{results.UnitCache, func(c *results.Counts) { c.L1MissSectors = us*300e3 - c.WrittenSectors }, "Bound by L2, at 90%"},
+		{results.UnitCache, func(c *results.Counts) { c.L1Wavefronts, c.GlobalCacheLines = us*smCycles, 9*c.GlobalRequests }, "a request now touches 9 lines"},
+		{results.UnitSharedMemory, func(c *results.Counts) { c.SharedWavefronts, c.BankConflictWavefronts = 190*smCycles, 95*smCycles }, "bank conflicts, which are 50%"},
 		{results.UnitArithmetic, func(c *results.Counts) { c.FP64Instructions = us * 2 * smCycles }, "fewer operations on doubles"},
 		{results.UnitArithmetic, func(c *results.Counts) { c.SpecialInstructions = us * smCycles / 2 }, "fewer divisions"},
 		{results.UnitArithmetic, func(c *results.Counts) { c.Instructions, c.LaneInstructions = us*4*smCycles, 8*us*4*smCycles }, "on average 8 of 32 are active"},
 		{results.UnitAtomics, func(c *results.Counts) { c.BusiestSectorAtomics = us * 1e3 }, "combine values in a warp"},
-		{results.UnitLatency, func(c *results.Counts) { c.DRAMReads = 0 }, "Bound by latency: the warps mostly wait, and the busiest unit is L2, at 36%"},
-		{"", func(c *results.Counts) { c.DRAMReads = 2 * us * 140e3 }, "More work was counted than this GPU can do in that time"},
-		{"", func(c *results.Counts) { c.DRAMReads, c.UncountedOpcode = 0, "tex" }, "tex instructions cannot be counted, so the bound is not known"},
+		{results.UnitLatency, func(c *results.Counts) { c.DRAMReadSectors = 0 }, "Bound by latency: the warps mostly wait, and the busiest unit is L2, at 36%"},
+		{"", func(c *results.Counts) { c.DRAMReadSectors = 2 * us * 140e3 }, "More work was counted than this GPU can do in that time"},
+		{"", func(c *results.Counts) { c.DRAMReadSectors, c.UncountedOpcode = 0, "tex" }, "tex instructions cannot be counted, so the bound is not known"},
 	} {
 		run := countedSAXPY(t)
 		c.counts(rowAt(Run(run), 256).Point.Counts)
@@ -109,23 +109,23 @@ func TestAKernelThatIsAsFastWithHalfItsWarpsIsNotBoundByLatency(t *testing.T) {
 	assert.Empty(t, rowAt(Run(run), 256).BoundBy)
 	assert.Contains(t, prose(Run(run)), "yet half the warps are nearly as fast")
 	best := rowAt(Run(run), 256)
-	best.Point.Counts.FP64Instructions = int64(0.35 * run.Ceilings.FP64 * best.Measured.MeanUS)
+	best.Point.Counts.FP64Instructions = int64(0.35 * run.Ceilings.FP64InstructionsPerUS * best.Measured.MeanUS)
 	assert.Empty(t, rowAt(Run(run), 256).BoundBy)
-	best.Point.Counts.FP64Instructions = int64(0.45 * run.Ceilings.FP64 * best.Measured.MeanUS)
+	best.Point.Counts.FP64Instructions = int64(0.45 * run.Ceilings.FP64InstructionsPerUS * best.Measured.MeanUS)
 	assert.Equal(t, results.UnitArithmetic, rowAt(Run(run), 256).BoundBy)
-	run.Padded = run.Padded[:5] // down to half
+	run.PaddedPoints = run.PaddedPoints[:5] // down to half
 	assert.Equal(t, results.UnitArithmetic, rowAt(Run(run), 256).BoundBy)
-	run.Padded = run.Padded[:4]
+	run.PaddedPoints = run.PaddedPoints[:4]
 	assert.Equal(t, results.UnitLatency, rowAt(Run(run), 256).BoundBy)
 }
 
 func TestCountsGiveTheRatesThatASpecLeavesOut(t *testing.T) {
 	run := countedSAXPY(t)
 	want := rowAt(Run(run), 256).Measured
-	run.Kernel.Bytes, run.Kernel.FLOPs = 0, 0
+	run.Kernel.MinDRAMBytes, run.Kernel.FLOPs = 0, 0
 	row := rowAt(Run(run), 256)
 	assert.InEpsilonSlice(t, []float64{*want.GBPerS, *want.GFLOPPerS}, []float64{*row.Measured.GBPerS, *row.Measured.GFLOPPerS}, 1e-9)
-	row.Point.Counts.DRAMReads *= 2
+	row.Point.Counts.DRAMReadSectors *= 2
 	assert.Nil(t, rowAt(Run(run), 256).Measured.GBPerS, "no GPU moves that much")
 }
 
@@ -150,7 +150,7 @@ func TestCountersOverruleTheCounts(t *testing.T) {
 func TestTrafficThatTheCountersReadIsNotCalledSimulated(t *testing.T) {
 	run := countedSAXPY(t)
 	slow, best := rowAt(Run(run), 288).Point, rowAt(Run(run), 256).Point
-	slow.Counts.DRAMReads *= 2
+	slow.Counts.DRAMReadSectors *= 2
 	busy := map[results.Unit]float64{results.UnitDRAM: 85}
 	slow.Counters, best.Counters = &results.Counters{BusyPct: busy, DRAMSectors: 15e6}, &results.Counters{BusyPct: busy, DRAMSectors: 10e6}
 	assert.Contains(t, prose(asPredicted(run, 288)), "block 288 has 50% more traffic with memory.")
@@ -169,6 +169,6 @@ func TestTheBriefHasAtMostThreeCausesAndPutsTheSizeInUseFirst(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(strings.Join(x.Brief, "\n"), " slower ("))
 	assert.Contains(t, x.Brief[0], "(memory-access)")
 
-	run.Settings.Current = &results.Dim{X: 16, Y: 8, Z: 8}
+	run.Settings.CurrentBlock = &results.Dim{X: 16, Y: 8, Z: 8}
 	assert.Contains(t, Run(run).Brief[0], "(occupancy)")
 }

@@ -15,7 +15,7 @@ func TestTheLowestOccupancyIsAnAnchorOnlyWhereItIsClearlyLower(t *testing.T) {
 	for largest, want := range map[int]bool{864: false, 896: true} {
 		run := recording(t, "moveout")
 		run.Points = slices.DeleteFunc(run.Points, func(p results.Point) bool {
-			return !slices.Contains([]int{run.Padded[0].Block, 832, largest}, p.Block)
+			return !slices.Contains([]int{run.PaddedPoints[0].Block, 832, largest}, p.Block)
 		})
 		x := Run(run)
 		require.True(t, rowAt(x, largest).GivenToModel)
@@ -29,7 +29,7 @@ func TestWithNoReadingOfTheClockPredictionsMoveByUnderATenth(t *testing.T) {
 		run.Timing.SteadySMMHz = nil
 		for i, row := range Run(run).Rows {
 			if row.PredictedUS != nil {
-				assert.InEpsilon(t, *before.Rows[i].PredictedUS, *row.PredictedUS, 0.1, "%s at %s", name, row.Point.Label())
+				assert.InEpsilon(t, *before.Rows[i].PredictedUS, *row.PredictedUS, 0.1, "%s at %s", name, row.Point.BlockLabel())
 			}
 		}
 	}
@@ -38,7 +38,7 @@ func TestWithNoReadingOfTheClockPredictionsMoveByUnderATenth(t *testing.T) {
 func TestMeasurementsOfZeroGiveFiniteAnswers(t *testing.T) {
 	for name, change := range map[string]func(*results.Run, *results.Point){
 		"no time above the floor": func(run *results.Run, p *results.Point) { p.Samples = run.Timing.EmptyKernel },
-		"always at a barrier":     func(_ *results.Run, p *results.Point) { p.Activity.BarrierPct = 100 },
+		"always at a barrier":     func(_ *results.Run, p *results.Point) { p.Activity.BarrierWaitPct = 100 },
 		"no warp seen running": func(_ *results.Run, p *results.Point) {
 			p.Activity.AchievedOccupancyPct, p.Activity.SteadyOccupancyPct = 0, new(0.0)
 		},

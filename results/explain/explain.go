@@ -35,7 +35,7 @@ type Row struct {
 	GivenToModel bool     // its time was given to the model
 	MainCause    Cause
 	BoundBy      results.Unit // empty if it is not known
-	// LossPct adds up to Measured.VersusBestPct. A part is negative where the point does better than the best.
+	// LossPct adds up to Measured.SlowerThanBestPct. A part is negative where the point does better than the best.
 	LossPct map[Cause]float64
 
 	versusBest model.Comparison // zero with no PredictedUS
@@ -52,13 +52,13 @@ func Run(run *results.Run) Explanation {
 		x.copyFromCurve(Run(plain), run.TuningOrEmpty().CurveValues)
 		return x
 	}
-	c := curve{run: run, best: &x.Rows[*x.Summary.BestRow]}
+	c := curve{run: run, best: &x.Rows[*x.Summary.BestRowIndex]}
 	for i := range x.Rows {
 		if x.Rows[i].Measured != nil {
 			c.rows, x.Rows[i].BoundBy = append(c.rows, &x.Rows[i]), model.BoundOf(run, x.Rows[i].Point).Unit
 		}
 	}
-	if current := x.Summary.CurrentRow; current != nil {
+	if current := x.Summary.CurrentRowIndex; current != nil {
 		c.current = &x.Rows[*current]
 	}
 	if along, ok := axisFindings[run.Settings.Vary]; ok {
@@ -121,19 +121,19 @@ func (c *curve) predictAndSplitLosses() {
 
 // splitLossByCause sets the parts of the loss and the main cause, from the factors against the best.
 func (r *Row) splitLossByCause(factors model.LogFactors) {
-	r.LossPct = factors.Split(r.Measured.VersusBestPct)
+	r.LossPct = factors.SplitLossPct(r.Measured.SlowerThanBestPct)
 	r.MainCause = model.MainCause(r.LossPct)
 	if r.Tied {
 		r.MainCause = NoCause
 	}
 }
 
-const negligiblePct = model.NegligiblePct
+const negligiblePct = model.NegligibleLossPct
 
-func isNotablySlower(r *Row) bool { return !r.Tied && r.Measured.VersusBestPct > negligiblePct }
+func isNotablySlower(r *Row) bool { return !r.Tied && r.Measured.SlowerThanBestPct > negligiblePct }
 
 func compareLoss(a, b *Row) int {
-	return cmp.Compare(a.Measured.VersusBestPct, b.Measured.VersusBestPct)
+	return cmp.Compare(a.Measured.SlowerThanBestPct, b.Measured.SlowerThanBestPct)
 }
 
 func withoutEmpty(texts []string) []string {

@@ -38,7 +38,7 @@ func TestWhatTheModelMissesIsUnexplained(t *testing.T) {
 
 	scale(before.Point, 1.1)
 	x = Run(run)
-	assert.Equal(t, map[Cause]float64{model.Unexplained: rowAt(x, 576).Measured.VersusBestPct}, rowAt(x, 576).LossPct)
+	assert.Equal(t, map[Cause]float64{model.Unexplained: rowAt(x, 576).Measured.SlowerThanBestPct}, rowAt(x, 576).LossPct)
 	assert.Contains(t, prose(x), "the model does not hold at block 576")
 }
 
@@ -57,7 +57,7 @@ func TestASlowerAnchorAddsNothingToAnyCause(t *testing.T) {
 
 func TestThePaddingOutlivesItsBase(t *testing.T) {
 	run := recording(t, "saxpy-32-sizes")
-	rowAt(Run(run), run.Padded[0].Block).Point.Status = results.Fault
+	rowAt(Run(run), run.PaddedPoints[0].Block).Point.Status = results.Fault
 	assert.Equal(t, model.Occupancy, rowAt(Run(run), 704).MainCause)
 }
 
@@ -69,7 +69,7 @@ func TestABestThatIsBoundByDispatchIsSaidToBe(t *testing.T) {
 
 func TestWithoutTheInstrumentedCopyNothingIsDrain(t *testing.T) {
 	run := recording(t, "saxpy-32-sizes")
-	for _, points := range [][]results.Point{run.Points, run.Padded} {
+	for _, points := range [][]results.Point{run.Points, run.PaddedPoints} {
 		for i := range points {
 			points[i].Activity = nil
 		}

@@ -18,22 +18,22 @@ const (
 	maxDropsListed = 3
 )
 
-func throughputPct(r *Row) float64 { return 100 / (1 + r.Measured.VersusBestPct/100) }
+func pctOfBestThroughput(r *Row) float64 { return 100 / (1 + r.Measured.SlowerThanBestPct/100) }
 
 // gridCurve has its rows from the smallest grid up.
 type gridCurve struct {
 	*curve
-	sms, schedulers, waveBlocks int64 // a wave is in blocks
+	sms, schedulersPerSM, waveBlocks int64 // a wave is in blocks
 }
 
 func explainGridSizes(c *curve) []string {
 	c.predictAndSplitLosses()
 	slices.SortFunc(c.rows, lists.By(func(r *Row) int64 { return r.Point.Grid }))
 	sms, perSM := int64(c.run.Device.SMs), c.best.Point.Occupancy.BlocksPerSM
-	g := gridCurve{c, sms, int64(c.run.Device.Limits.Schedulers()), sms * int64(perSM)}
+	g := gridCurve{c, sms, int64(c.run.Device.Limits.SchedulersPerSM()), sms * int64(perSM)}
 	return []string{
 		fmt.Sprintf("Calculated: a wave is %s, %d on each of %d SMs.", count.Of(g.waveBlocks, "block"), perSM, sms),
-		g.saturationFinding(), g.newWaveFinding(), g.dropWithinAWave(), g.adviceOnGrid(),
+		g.saturationFinding(), g.newWaveFinding(), g.dropWithinWaveFinding(), g.adviceOnGrid(),
 	}
 }
 
@@ -44,8 +44,10 @@ func (g gridCurve) saturationFinding() string {
 	if one < 0 || one == len(g.rows)-1 {
 		return ""
 	}
-	enough := g.rows[slices.IndexFunc(g.rows, func(r *Row) bool { return r == g.best || g.isMultipleOfSMs(r) && throughputPct(r) >= saturatedPct })]
-	text := fmt.Sprintf("Measured: one block on each SM gives %.0f%% of the best throughput", throughputPct(g.rows[one]))
+	enough := g.rows[slices.IndexFunc(g.rows, func(r *Row) bool {
+		return r == g.best || g.isMultipleOfSMs(r) && pctOfBestThroughput(r) >= saturatedPct
+	})]
+	text := fmt.Sprintf("Measured: one block on each SM gives %.0f%% of the best throughput", pctOfBestThroughput(g.rows[one]))
 	if enough.Point.Grid <= g.sms {
 		return text + ", so more blocks add little."
 	}
@@ -57,30 +59,30 @@ func (g gridCurve) saturationFinding() string {
 		text, saturatedPct, float64(enough.Point.Grid)/float64(g.sms), why)
 }
 
-func dropPct(before, after *Row) float64 {
-	return 100 * (1 - throughputPct(after)/throughputPct(before))
+func throughputDropPct(before, after *Row) float64 {
+	return 100 * (1 - pctOfBestThroughput(after)/pctOfBestThroughput(before))
 }
 
 func describeDrop(before, after *Row) string {
-	return fmt.Sprintf("%s from %s to %s blocks (%s to %s)", words.Percent(dropPct(before, after)), count.Format(before.Point.Grid), count.Format(after.Point.Grid),
+	return fmt.Sprintf("%s from %s to %s blocks (%s to %s)", words.Percent(throughputDropPct(before, after)), count.WithCommas(before.Point.Grid), count.WithCommas(after.Point.Grid),
 		words.MeanTime(before.Measured), words.MeanTime(after.Measured))
 }
 
-// dropWithinAWave tells of the deepest drop between two even grids that the waves do not account for.
-func (g gridCurve) dropWithinAWave() string {
+// dropWithinWaveFinding tells of the deepest drop between two even grids that the waves do not account for.
+func (g gridCurve) dropWithinWaveFinding() string {
 	even := lists.Filter(g.rows, g.isMultipleOfSMs)
 	var before, after *Row
 	for i := 1; i < len(even); i++ {
-		if even[i-1].Point.Grid%g.waveBlocks != 0 && (before == nil || dropPct(even[i-1], even[i]) > dropPct(before, after)) {
+		if even[i-1].Point.Grid%g.waveBlocks != 0 && (before == nil || throughputDropPct(even[i-1], even[i]) > throughputDropPct(before, after)) {
 			before, after = even[i-1], even[i]
 		}
 	}
-	if before == nil || dropPct(before, after) <= negligiblePct {
+	if before == nil || throughputDropPct(before, after) <= negligiblePct {
 		return ""
 	}
 	text := "Measured: within a wave, throughput drops " + describeDrop(before, after) + "."
-	if warps := after.Point.Grid / g.sms * int64(occupancy.WarpsIn(after.Block)); warps%g.schedulers != 0 {
-		text += fmt.Sprintf(" Inferred: %d warps do not divide among an SM's %d schedulers, and the busiest sets the time.", warps, g.schedulers)
+	if warps := after.Point.Grid / g.sms * int64(occupancy.WarpsIn(after.Block)); warps%g.schedulersPerSM != 0 {
+		text += fmt.Sprintf(" Inferred: %d warps do not divide among an SM's %d schedulers, and the busiest sets the time.", warps, g.schedulersPerSM)
 	}
 	return text
 }
@@ -99,7 +101,7 @@ func (g gridCurve) newWaveFinding() string {
 	for i, r := range g.rows[1:] {
 		before := g.rows[i]
 		if before.Point.Grid%g.waveBlocks == 0 && r.Point.Grid == before.Point.Grid+1 && len(steps) < maxDropsListed {
-			deepest, steps = max(deepest, dropPct(before, r)), append(steps, describeDrop(before, r))
+			deepest, steps = max(deepest, throughputDropPct(before, r)), append(steps, describeDrop(before, r))
 		}
 	}
 	switch {

@@ -17,7 +17,7 @@ func TestANarrowShapeIsMemoryAccess(t *testing.T) {
 	assert.Regexp(t, `with as many threads, 8x64 takes 1\d% longer than 64x8.*Make the block wider`, prose(x))
 
 	// With no other shape of the base's size there is no evidence.
-	base := run.Padded[0].BlockDim()
+	base := run.PaddedPoints[0].BlockDim()
 	run.Points = slices.DeleteFunc(run.Points, func(p results.Point) bool { return p.Block == base.Count() && p.BlockDim() != base })
 	for _, row := range Run(run).Rows {
 		assert.Zero(t, row.LossPct[model.MemoryAccess])
@@ -48,7 +48,7 @@ func TestWorkThatWasNotCountedIsNotBlamed(t *testing.T) {
 func TestCodeForEachSizeIsOfferedAsAReason(t *testing.T) {
 	run := withoutCounts(recording(t, "stencil"))
 	assert.NotContains(t, prose(Run(run)), "its own code")
-	run.Kernel.CodePerSize = true
+	run.Kernel.CompiledPerBlockSize = true
 	assert.Regexp(t, `\(unexplained\).*its own code`, prose(Run(run)))
 }
 

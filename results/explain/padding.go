@@ -26,7 +26,7 @@ func explainOccupancy(c *curve) []string {
 	}
 	control := levels[0]
 	for _, r := range c.rows {
-		r.splitLossByCause(model.PaddingFactors(r.Point, c.best.Point, plain.Point, control.Point))
+		r.splitLossByCause(model.PaddingLogFactors(r.Point, c.best.Point, plain.Point, control.Point))
 	}
 	ratio := control.Measured.MeanUS / plain.Measured.MeanUS
 	text := "Measured: the control, padded without losing a block, takes " + words.LongerOrLessTime(ratio)

@@ -26,7 +26,7 @@ func residentWarps(run *results.Run, p *results.Point) int64 {
 
 // paddedAround returns the base's levels that enclose two counts of resident warps. With no padding, both are one empty point.
 func paddedAround(run *results.Run, fewerWarps, moreWarps int64) (fewer, more *results.Point) {
-	levels := model.TimedPoints(run.Padded)
+	levels := model.TimedPoints(run.PaddedPoints)
 	if len(levels) == 0 {
 		levels = []*results.Point{{}}
 	}
@@ -61,7 +61,7 @@ func recordAllows(run *results.Run, cause Cause, p, best *results.Point) bool {
 		return p.Block%32 != 0
 	case model.Occupancy:
 		// Levels that differ in their traffic to memory say nothing of the warps alone.
-		return own < ofBest && (!fewerAreFaster || countsMore(more, fewer, "DRAMReads", "DRAMWrites") || countsMore(fewer, more, "DRAMReads", "DRAMWrites"))
+		return own < ofBest && (!fewerAreFaster || countsMore(more, fewer, "DRAMReadSectors", "DRAMWrittenSectors") || countsMore(fewer, more, "DRAMReadSectors", "DRAMWrittenSectors"))
 	case model.Contention:
 		return own > ofBest && fewerAreFaster
 	case model.Imbalance:
@@ -69,13 +69,13 @@ func recordAllows(run *results.Run, cause Cause, p, best *results.Point) bool {
 	case model.Drain:
 		return p.Block > best.Block && p.Activity != nil && best.Activity != nil
 	case model.IdleThreads:
-		return p.Grid*int64(p.Block) > p.Threads || p.Counts != nil && p.Counts.WorkingWarps < p.Grid*int64((p.Block+31)/32)
+		return p.Grid*int64(p.Block) > p.WorkingThreads || p.Counts != nil && p.Counts.WarpsTouchingMemory < p.Grid*int64((p.Block+31)/32)
 	case model.ExtraWork:
-		return countsMore(p, best, "Instructions", "RoundTrips", "SharedWavefronts", "Requests", "AtomicSectors") || best.Counts.SharedConflicts > 0
+		return countsMore(p, best, "Instructions", "MemoryRoundTrips", "SharedWavefronts", "GlobalRequests", "AtomicSectors") || best.Counts.BankConflictWavefronts > 0
 	case model.MemoryAccess:
-		return p.Shape != nil && !model.New(run).WorkCounted() || countsMore(p, best, "Lines", "L1Wavefronts", "SharedWavefronts", "L2Requests", "L1Misses", "WrittenSectors", "LocalSectors")
+		return p.Shape != nil && !model.New(run).WorkCounted() || countsMore(p, best, "GlobalCacheLines", "L1Wavefronts", "SharedWavefronts", "L2Requests", "L1MissSectors", "WrittenSectors", "LocalWrittenSectors")
 	case model.L2Cache:
-		return countsMore(p, best, "DRAMReads", "DRAMWrites")
+		return countsMore(p, best, "DRAMReadSectors", "DRAMWrittenSectors")
 	}
 	return cause == model.Unexplained || cause == model.LaunchCost
 }
@@ -92,18 +92,18 @@ func checkParts(t require.TestingT, run *results.Run, x Explanation) {
 				up, down = up+max(part, 0), down-min(part, 0)
 			}
 			if run.Settings.Vary == results.VaryBlock && part > 1e-6 {
-				require.True(t, recordAllows(run, cause, r.Point, x.Summary.Best().Point), "%s at %s", cause, r.Point.Label())
+				require.True(t, recordAllows(run, cause, r.Point, x.Summary.Best().Point), "%s at %s", cause, r.Point.BlockLabel())
 			}
 		}
-		require.InDelta(t, r.Measured.VersusBestPct, sum, 0.01)
+		require.InDelta(t, r.Measured.SlowerThanBestPct, sum, 0.01)
 		require.Equal(t, r.Tied, r.MainCause == NoCause)
 		if r.PredictedUS == nil {
 			continue
 		}
 		require.True(t, *r.PredictedUS > 0 && !math.IsInf(*r.PredictedUS, 0), *r.PredictedUS)
-		require.False(t, down > 15 && down > 0.6*up, "parts of +%.0f and -%.0f cancel at %s", up, down, r.Point.Label())
+		require.False(t, down > 15 && down > 0.6*up, "parts of +%.0f and -%.0f cancel at %s", up, down, r.Point.BlockLabel())
 		if math.Abs(*r.PredictedUS/r.Measured.MeanUS-1) > 0.2 {
-			require.Zero(t, up+down, "a cause where the model does not hold, at %s", r.Point.Label())
+			require.Zero(t, up+down, "a cause where the model does not hold, at %s", r.Point.BlockLabel())
 		}
 	}
 }
@@ -129,7 +129,7 @@ func checkText(t require.TestingT, run *results.Run, x Explanation) {
 			require.True(t, larger && best.Block > block || smaller && best.Block < block, text)
 		}
 		if found := suchAs.FindStringSubmatch(text); found != nil {
-			require.Equal(t, best.Label(), found[1], text)
+			require.Equal(t, best.BlockLabel(), found[1], text)
 		}
 		if found := partOf.FindStringSubmatch(text); found != nil {
 			require.NotEqual(t, found[2], found[1], "a part that reads as the whole: %s", text)
@@ -202,7 +202,7 @@ func TestNoRecordIsContradictedWhateverIsMissingOrChanged(t *testing.T) {
 func TestPredictionsKnowNoTimeButTheAnchorsAndNoName(t *testing.T) {
 	for _, name := range recordings(t) {
 		before, run := Run(recording(t, name)), recording(t, name)
-		run.Kernel.Name, run.Kernel.Entry, run.Device.Name, run.Suggested = "other", "other", "other", nil
+		run.Kernel.Name, run.Kernel.Entry, run.Device.Name, run.DriverSuggested = "other", "other", "other", nil
 		for i, row := range before.Rows {
 			if !row.GivenToModel {
 				scale(&run.Points[i], 0.3+float64(i%5))
@@ -222,15 +222,15 @@ func TestACauseDoesNotGrowWithItsSizesOwnTime(t *testing.T) {
 			continue
 		}
 		for i, before := range Run(run).Rows {
-			if before.Measured == nil || before.Tied || before.LossPct[model.Unexplained] == before.Measured.VersusBestPct {
+			if before.Measured == nil || before.Tied || before.LossPct[model.Unexplained] == before.Measured.SlowerThanBestPct {
 				continue
 			}
 			scale(before.Point, 1.1)
 			after := Run(run).Rows[i]
 			scale(before.Point, 1/1.1)
 			// The base's time sets the model's scale, which moves the parts a little.
-			added := after.Measured.VersusBestPct - before.Measured.VersusBestPct
-			assert.Greater(t, after.LossPct[model.Unexplained]-before.LossPct[model.Unexplained], 0.75*added, "%s at %s", name, before.Point.Label())
+			added := after.Measured.SlowerThanBestPct - before.Measured.SlowerThanBestPct
+			assert.Greater(t, after.LossPct[model.Unexplained]-before.LossPct[model.Unexplained], 0.75*added, "%s at %s", name, before.Point.BlockLabel())
 		}
 	}
 }

@@ -37,7 +37,7 @@ func recordings(t require.TestingT) (names []string) {
 }
 
 func allPoints(run *results.Run) (points []*results.Point) {
-	for _, some := range [][]results.Point{run.Points, run.Padded} {
+	for _, some := range [][]results.Point{run.Points, run.PaddedPoints} {
 		for i := range some {
 			points = append(points, &some[i])
 		}
@@ -57,16 +57,16 @@ func withoutCounts(run *results.Run) *results.Run {
 func asSAXPY(run *results.Run) *results.Run {
 	const smCycles = 132 * 1980
 	run.Ceilings = &results.Ceilings{
-		FP32: 4 * smCycles, FP64: 2 * smCycles, Integer: 2 * smCycles, SpecialFunction: smCycles / 2, Wavefronts: smCycles,
-		L2Sectors: 300e3, L2Requests: 150e3, L2Packets: 200e3, DRAMSectors: 140e3, AtomicSectors: 80e3, BusiestSectorAtomics: 1e3,
+		FP32InstructionsPerUS: 4 * smCycles, FP64InstructionsPerUS: 2 * smCycles, IntegerInstructionsPerUS: 2 * smCycles, SpecialInstructionsPerUS: smCycles / 2, WavefrontsPerUS: smCycles,
+		L2SectorsPerUS: 300e3, L2RequestsPerUS: 150e3, PacketsToL2PerUS: 200e3, DRAMSectorsPerUS: 140e3, AtomicSectorsPerUS: 80e3, BusiestSectorAtomicsPerUS: 1e3,
 	}
 	for _, p := range allPoints(withoutCounts(run)) {
 		w := p.Grid * int64((p.Block+31)/32)
 		p.Counts = &results.Counts{
-			Instructions: 14 * w, LaneInstructions: 14 * p.Threads, FP32Instructions: w, IntegerInstructions: w, FLOPs: 2 * p.Threads, WorkingWarps: w,
-			RoundTrips: w, L2RoundTrips: w, DRAMRoundTrips: w, LongestWarpInstructions: 14 * p.Grid, LongestWarpRoundTrips: p.Grid,
-			Requests: 3 * w, Lines: 3 * w, L1Wavefronts: 3 * w, L2Requests: 3 * w,
-			Sectors: 12 * w, WrittenSectors: 4 * w, L1Misses: 8 * w, DRAMReads: 8 * w, DRAMWrites: 4 * w,
+			Instructions: 14 * w, LaneInstructions: 14 * p.WorkingThreads, FP32Instructions: w, IntegerInstructions: w, FLOPs: 2 * p.WorkingThreads, WarpsTouchingMemory: w,
+			MemoryRoundTrips: w, L2RoundTrips: w, DRAMRoundTrips: w, SumOfLongestWarpInstructions: 14 * p.Grid, SumOfLongestWarpRoundTrips: p.Grid,
+			GlobalRequests: 3 * w, GlobalCacheLines: 3 * w, L1Wavefronts: 3 * w, L2Requests: 3 * w,
+			GlobalSectors: 12 * w, WrittenSectors: 4 * w, L1MissSectors: 8 * w, DRAMReadSectors: 8 * w, DRAMWrittenSectors: 4 * w,
 		}
 	}
 	return run
@@ -77,7 +77,7 @@ func rowAt(x Explanation, block int) Row {
 }
 
 func rowNamed(x Explanation, label string) Row {
-	return x.Rows[slices.IndexFunc(x.Rows, func(r Row) bool { return r.Point.Label() == label })]
+	return x.Rows[slices.IndexFunc(x.Rows, func(r Row) bool { return r.Point.BlockLabel() == label })]
 }
 
 func prose(x Explanation) string { return strings.Join(x.Findings, "\n") }

@@ -19,7 +19,7 @@ func (l slowerSize) modelMissText() causeText {
 	return causeText{
 		"the model does not hold here, so it names no cause",
 		inferred.evidencef("the model does not hold at block %s, which takes %s where it predicts %s.",
-			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(*l.PredictedUS)),
+			l.Point.BlockLabel(), words.MeanTime(l.Measured), words.Microseconds(*l.PredictedUS)),
 		"", countersFlagHint(l.run),
 	}
 }
@@ -27,9 +27,9 @@ func (l slowerSize) modelMissText() causeText {
 func (l slowerSize) cancellingCausesText() causeText {
 	return causeText{
 		"the model's causes are large and do not add up to the loss",
-		inferred.evidencef("at block %s the causes do not add up to the loss, so none is named.", l.Point.Label()),
+		inferred.evidencef("at block %s the causes do not add up to the loss, so none is named.", l.Point.BlockLabel()),
 		fmt.Sprintf("Measured: block %s takes %s, against %s at %s.",
-			l.Point.Label(), words.MeanTime(l.Measured), words.Microseconds(l.Best.MeanUS()), l.Best.Label()),
+			l.Point.BlockLabel(), words.MeanTime(l.Measured), words.Microseconds(l.Best.MeanUS()), l.Best.BlockLabel()),
 		countersFlagHint(l.run),
 	}
 }
@@ -39,7 +39,7 @@ func (l slowerSize) unexplainedText() causeText {
 	if 100*(l.model.TrendFactor(l.Point)-1) >= l.LossPct[model.Unexplained]/2 {
 		a.details = "The anchors show that the block size matters even at equal occupancy."
 	}
-	if l.run.Kernel.CodePerSize && !l.model.WorkCounted() {
+	if l.run.Kernel.CompiledPerBlockSize && !l.model.WorkCounted() {
 		a.details = joinSentences(a.details, "Each size is compiled to its own code, which may do another amount of work.")
 	}
 	return a

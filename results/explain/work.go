@@ -18,7 +18,7 @@ import (
 
 var quantityNames = map[model.Quantity]string{
 	model.Instructions: "instructions", model.RoundTrips: "waits for memory", model.SharedAccesses: "accesses to shared memory",
-	model.Requests: "requests to global memory", model.Atomics: "atomics", model.CacheLines: "cache lines in its requests",
+	model.GlobalRequests: "requests to global memory", model.AtomicSectors: "atomics", model.CacheLines: "cache lines in its requests",
 	model.Wavefronts: "passes through L1 and shared memory", model.L2Requests: "requests to L2", model.L2Sectors: "traffic with L2", model.DRAMSectors: "traffic with memory",
 }
 
@@ -44,7 +44,7 @@ func (l slowerSize) countedWorkEvidence(cause Cause) evidence {
 	if parts == nil {
 		return evidence{}
 	}
-	return counted.evidencef("against %s, block %s has %s.", l.Best.Label(), l.Point.Label(), strings.Join(parts, " and "))
+	return counted.evidencef("against %s, block %s has %s.", l.Best.BlockLabel(), l.Point.BlockLabel(), strings.Join(parts, " and "))
 }
 
 func (l slowerSize) extraWorkText() causeText {
@@ -60,14 +60,14 @@ func (l slowerSize) idleThreadsText() causeText {
 	return causeText{
 		"warps with nothing to do, such as those beyond the problem's edge, hold their slots",
 		how.evidencef("at block %s, %.0f%% of the warps %s, against %.0f%% at %s.",
-			l.Point.Label(), 100*(1-model.WorkingShare(l.Point)), do, 100*(1-model.WorkingShare(l.Best)), l.Best.Label()),
-		l.lossShareSentence(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.Best.Label()),
+			l.Point.BlockLabel(), 100*(1-model.WarpsWithWorkShare(l.Point)), do, 100*(1-model.WarpsWithWorkShare(l.Best)), l.Best.BlockLabel()),
+		l.lossShareSentence(), fmt.Sprintf("Use a block that fits the problem, such as %s.", l.Best.BlockLabel()),
 	}
 }
 
 func (l slowerSize) l2CacheText() causeText {
 	resident := func(p *results.Point) string {
-		return count.Format(min(p.Grid, int64(l.run.Device.SMs*p.Occupancy.BlocksPerSM)))
+		return count.WithCommas(min(p.Grid, int64(l.run.Device.SMs*p.Occupancy.BlocksPerSM)))
 	}
 	return causeText{
 		"what is read again has left L2 by then", l.countedWorkEvidence(model.L2Cache),
@@ -82,7 +82,7 @@ func (l slowerSize) memoryAccessText() causeText {
 	a := causeText{"the block decides which addresses are touched together", l.countedWorkEvidence(model.MemoryAccess), l.lossShareSentence(), l.adviceTowardsBest()}
 	if slow, fast := l.ShapeEvidence(); slow != nil {
 		experiment := measured.evidencef("with as many threads, %s takes %s than %s.",
-			slow.Label(), words.LongerOrLessTime(slow.MeanUS()/fast.MeanUS()), fast.Label())
+			slow.BlockLabel(), words.LongerOrLessTime(slow.MeanUS()/fast.MeanUS()), fast.BlockLabel())
 		if a.evidence.text == "" {
 			a.evidence = experiment
 		} else {
@@ -96,7 +96,7 @@ func (l slowerSize) memoryAccessText() causeText {
 	case own.X > best.X && best.X < occupancy.WarpSize/2:
 		a.advice = "Make the block narrower. If threadIdx.x steps through rows, swapping the indices may gain more."
 	default:
-		a.advice = fmt.Sprintf("Use a shape like %s.", l.Best.Label())
+		a.advice = fmt.Sprintf("Use a shape like %s.", l.Best.BlockLabel())
 	}
 	return a
 }

@@ -79,7 +79,7 @@ func readSweeps(path string) ([]results.Sweep, error) {
 func trendsOf(sweeps []results.Sweep, thresholdPct float64) (trends []Trend) {
 	sweeps = slices.DeleteFunc(sweeps, func(s results.Sweep) bool { return s.Digest == nil })
 	slices.SortStableFunc(sweeps, func(a, b results.Sweep) int { return a.Digest.Started.Compare(b.Digest.Started) })
-	groups := lists.GroupBy(sweeps, func(s results.Sweep) [3]string { return [3]string{s.Digest.GPU, s.ID, s.Digest.Problem} })
+	groups := lists.GroupBy(sweeps, func(s results.Sweep) [3]string { return [3]string{s.Digest.GPU, s.ID, s.Digest.ProblemKey} })
 	problems := map[[2]string]int{} // by GPU and ID
 	for _, group := range groups {
 		problems[[2]string{group[0].Digest.GPU, group[0].ID}]++
@@ -91,7 +91,7 @@ func trendsOf(sweeps []results.Sweep, thresholdPct float64) (trends []Trend) {
 		t.Nights = slices.CompactFunc(nights, func(a, b Night) bool { return a.Started.Equal(b.Started) && a.UUID == b.UUID })
 		t.Levels = findLevels(t.Nights, cmp.Or(thresholdPct, group[len(group)-1].ThresholdPct, stats.DefaultThresholdPct)/100)
 		if problems[[2]string{t.GPU, t.ID}] > 1 {
-			t.Label += " (" + t.Nights[0].Problem + ")"
+			t.Label += " (" + t.Nights[0].ProblemKey + ")"
 		}
 		trends = append(trends, t)
 	}

@@ -16,9 +16,9 @@ const (
 	minLevelNights = 2
 )
 
-// findSteps splits positive values where their median moves by more than their noise, and by a logarithm of at least leastStep.
+// findLevelBounds splits positive values where their median moves by more than their noise, and by a logarithm of at least leastStep.
 // It returns where each level starts, and then the length.
-func findSteps(values []float64, leastStep float64) []int {
+func findLevelBounds(values []float64, leastStep float64) []int {
 	n := len(values)
 	if n < 2*minLevelNights {
 		return []int{0, n}

@@ -40,7 +40,7 @@ func TestLevels(t *testing.T) {
 			for i := range values {
 				values[i] = 100 * c.shape(i) * (1 + c.noise*random.NormFloat64())
 			}
-			assert.Equal(t, c.want, findSteps(values, 0.03))
+			assert.Equal(t, c.want, findLevelBounds(values, 0.03))
 		})
 	}
 }
@@ -50,5 +50,5 @@ func TestACreepIsAFewSteps(t *testing.T) {
 	for i := range values {
 		values[i] = 100 + 0.05*float64(i)
 	}
-	assert.InDelta(t, 3, len(findSteps(values, 0.03))-2, 1)
+	assert.InDelta(t, 3, len(findLevelBounds(values, 0.03))-2, 1)
 }

@@ -21,8 +21,8 @@ func launchSyntax(l results.TimedLaunch) string {
 		}
 		return "dim3(" + strings.ReplaceAll(d.String(), "x", ", ") + ")"
 	}
-	if l.SharedBytes > 0 {
-		return fmt.Sprintf("<<<%s, %s, %d>>>", spell(l.Grid), spell(l.Block), l.SharedBytes)
+	if l.DynamicSharedBytes > 0 {
+		return fmt.Sprintf("<<<%s, %s, %d>>>", spell(l.Grid), spell(l.Block), l.DynamicSharedBytes)
 	}
 	return fmt.Sprintf("<<<%s, %s>>>", spell(l.Grid), spell(l.Block))
 }
@@ -30,13 +30,13 @@ func launchSyntax(l results.TimedLaunch) string {
 // launchAdviceLines is the edit to make, and where.
 func launchAdviceLines(k *results.ProgramKernel) []string {
 	switch c := k.LeadingCandidate(); {
-	case c == nil && len(k.OtherSizes) == 0:
-		return []string{strings.TrimSuffix("Keep "+launchSyntax(k.Current)+": no other size is faster for it"+ownerPhrase(k), ",") + "."}
+	case c == nil && len(k.OtherProblemSizes) == 0:
+		return []string{strings.TrimSuffix("Keep "+launchSyntax(k.Current)+": no other size is faster for it"+libraryPhrase(k), ",") + "."}
 	case c != nil && c.Verdict == results.Proved:
 		return slices.Concat([]string{"Change " + launchSyntax(k.Current), "    to " + launchSyntax(c.Launch)}, editSiteLines(k))
 	case c != nil && c.Verdict == results.NotTried:
 		return slices.Concat([]string{"Not proved: " + launchSyntax(c.Launch), "is faster than " + launchSyntax(k.Current) + " in a replay"}, editSiteLines(k))
-	case len(k.OtherSizes) > 0:
+	case len(k.OtherProblemSizes) > 0:
 		return []string{"Keep block " + k.Current.Block.String() + "."}
 	}
 	return []string{"Keep " + launchSyntax(k.Current) + "."}
@@ -44,12 +44,12 @@ func launchAdviceLines(k *results.ProgramKernel) []string {
 
 // editSiteLines are the lines of an edit.
 func editSiteLines(k *results.ProgramKernel) (lines []string) {
-	if k.Library != "" && k.Site == "" {
+	if k.Library != "" && k.MainSiteLine == "" {
 		return []string{"The launch is " + k.Library + "'s, so the change belongs there."}
 	}
-	edited := lists.Filter(k.Sites, func(s results.Site) bool { return s.Edited })
-	if len(k.Sites) == 0 && k.Site != "" { // a profile from before there were several
-		edited = []results.Site{{Line: k.Site}}
+	edited := lists.Filter(k.Sites, func(s results.Site) bool { return s.NeedsEdit })
+	if len(k.Sites) == 0 && k.MainSiteLine != "" { // a profile from before there were several
+		edited = []results.Site{{Line: k.MainSiteLine}}
 	}
 	for _, site := range edited {
 		line := "    at " + site.Line
@@ -70,11 +70,11 @@ func editSiteLines(k *results.ProgramKernel) (lines []string) {
 	return lines
 }
 
-// sharedLaunchPhrases has a phrase for each line that launches other kernels too.
-func sharedLaunchPhrases(k *results.ProgramKernel) (phrases []string) {
+// commonLaunchLinePhrases has a phrase for each line that launches other kernels too.
+func commonLaunchLinePhrases(k *results.ProgramKernel) (phrases []string) {
 	for _, site := range k.Sites {
-		phrase := fmt.Sprintf("the launch at %s is also that of %s", site.SharedLaunchLine, words.List(site.OtherKernels))
-		if site.Edited && site.SharedLaunchLine != "" && !slices.Contains(phrases, phrase) {
+		phrase := fmt.Sprintf("the launch at %s is also that of %s", site.CommonLaunchLine, words.List(site.OtherKernels))
+		if site.NeedsEdit && site.CommonLaunchLine != "" && !slices.Contains(phrases, phrase) {
 			phrases = append(phrases, phrase)
 		}
 	}
@@ -83,7 +83,7 @@ func sharedLaunchPhrases(k *results.ProgramKernel) (phrases []string) {
 
 // SweptKernelReason is a swept kernel's, in one line: why a faster block is no advice, and which kernels share its launch. It may be empty.
 func SweptKernelReason(p *results.Profile, k *results.ProgramKernel) string {
-	phrases := sharedLaunchPhrases(k)
+	phrases := commonLaunchLinePhrases(k)
 	if c := k.LeadingCandidate(); c != nil && c.Verdict != results.Proved {
 		phrases = slices.Insert(phrases, 0, fmt.Sprintf("block %s %s", c.Launch.Block, whyNotAdvised(p, *c)))
 	}
@@ -96,7 +96,7 @@ func gainIntervalText(g *results.Gain, sign float64) string {
 
 // whyNotAdvised completes "block 64 …".
 func whyNotAdvised(p *results.Profile, c results.Candidate) string {
-	hoped := words.Percent(p.SharePct(c.ReplaySavedUS)) + " of the GPU time"
+	hoped := words.Percent(p.PctOfKernelTime(c.ReplaySavedUS)) + " of the GPU time"
 	inReplay := "would save " + hoped + " going by a replay, but "
 	switch c.Verdict {
 	case results.NotTried:
@@ -107,11 +107,11 @@ func whyNotAdvised(p *results.Profile, c results.Candidate) string {
 		return inReplay + "its addresses cannot be checked. That takes PTX with no calls through pointers, as -arch=sm_NN embeds and -arch=native does not"
 	case results.GridTooLarge:
 		return inReplay + c.Detail + ", which no GPU takes"
-	case results.SharedLine:
+	case results.LineLaunchesOtherKernels:
 		return inReplay + "no line launches this kernel alone. Give it a call of its own, and profile again"
 	case results.CannotBeChecked:
 		return inReplay + "cannot be proved: " + c.Detail
-	case results.OtherResult:
+	case results.ChangesResult:
 		return "changes the program's result: " + c.Detail
 	case results.OutOfBounds:
 		return "goes out of bounds: " + c.Detail
@@ -155,13 +155,13 @@ func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []stri
 	}
 	text := fmt.Sprintf("That saves %s of the program's GPU time (%s at 99%% confidence, from %d runs with it and %d without).",
 		words.Percent(c.Gain.Pct), gainIntervalText(c.Gain, 1), len(c.Gain.AfterUS), len(c.Gain.BeforeUS))
-	for _, phrase := range sharedLaunchPhrases(k) {
+	for _, phrase := range commonLaunchLinePhrases(k) {
 		text += " Pass the new block from the caller, and leave the others theirs: " + phrase + "."
 	}
-	if c.Checks != nil && c.Checks.Blocks > 1 {
+	if c.Checks != nil && c.Checks.DistinctBlockSizes > 1 {
 		text += " The program launches it from there with other blocks too; put the new one in the place of each."
 	}
-	if k.Current.SharedBytes > 0 {
+	if k.Current.DynamicSharedBytes > 0 {
 		text += " Work out the shared memory for the new block as the program does."
 	}
 	return []string{text, describeChecks(c.Checks), whyNotAdvisedSentences(p, k)}
@@ -172,7 +172,7 @@ func countOfTotal(n, all int64, noun string) string {
 	case n == 0:
 		return "none of " + count.Of(all, noun)
 	case n < all:
-		return count.Format(n) + " of " + count.Of(all, noun)
+		return count.WithCommas(n) + " of " + count.Of(all, noun)
 	case all == 1:
 		return "its one " + noun
 	}
@@ -192,19 +192,19 @@ func describeChecks(c *results.Checks) string {
 		bounds = " and stayed in bounds"
 	}
 	text := fmt.Sprintf("In the program it gave %s%s at %s, with %s and %s of arguments.", result, bounds,
-		countOfTotal(c.Launches, c.AllLaunches, "launch"), count.Of(c.GridsTried, "grid"), count.Of(c.ArgumentSets, "set"))
+		countOfTotal(c.CheckedLaunches, c.ChangedLaunches, "launch"), count.Of(c.GridsTried, "grid"), count.Of(c.ArgumentSets, "set"))
 	var compared []string
 	if c.AllReadBacks > 0 {
-		compared = append(compared, countOfTotal(int64(c.ReadBacks), int64(c.AllReadBacks), "transfer")+" from the GPU")
+		compared = append(compared, countOfTotal(int64(c.ComparedReadBacks), int64(c.AllReadBacks), "transfer")+" from the GPU")
 	}
 	if c.AllOutputLines > 0 {
-		compared = append(compared, countOfTotal(int64(c.OutputLines), int64(c.AllOutputLines), "line")+" of output")
+		compared = append(compared, countOfTotal(int64(c.ComparedOutputLines), int64(c.AllOutputLines), "line")+" of output")
 	}
 	text += " With every launch changed, the program ended as before"
 	if compared != nil {
 		text += ", with no difference in what was compared: " + strings.Join(compared, ", and ")
 	}
-	if c.ReadBacks < c.AllReadBacks || c.OutputLines < c.AllOutputLines {
+	if c.ComparedReadBacks < c.AllReadBacks || c.ComparedOutputLines < c.AllOutputLines {
 		text += ". The rest are times, differ between unchanged runs, or have no sample"
 	}
 	if c.UnseenCopies > 0 {

@@ -27,15 +27,15 @@ func Benchstat(w io.Writer, suite *results.Suite) error {
 			_, _ = fmt.Fprintf(out, "gpu: %s\n", printable.Text(strings.Join(strings.Fields(gpu), " "))) // Flush reports it
 		}
 		name := "BenchmarkSweep/kernel=" + benchmarkNamePart(s.Kernel)
-		for _, setting := range strings.Fields(s.Size) {
+		for _, setting := range strings.Fields(s.ProblemSize) {
 			name += "/" + benchmarkNamePart(setting)
 		}
-		if s.Range != "" {
-			name += "/range=" + benchmarkNamePart(s.Range)
+		if s.BlockRangeName != "" {
+			name += "/range=" + benchmarkNamePart(s.BlockRangeName)
 		}
 		for _, p := range s.Run.Points {
 			for i := 0; p.Status == results.OK && !p.BrieflyTimed && i < len(p.Samples.TimeUS); i++ {
-				_, _ = fmt.Fprintf(out, "%s/%s 1 %.1f ns/op\n", name, pointKey(s.Run.Axis(), &p), 1000*p.Samples.TimeUS[i])
+				_, _ = fmt.Fprintf(out, "%s/%s 1 %.1f ns/op\n", name, benchmarkPointKey(s.Run.Axis(), &p), 1000*p.Samples.TimeUS[i])
 			}
 		}
 	}
@@ -46,7 +46,7 @@ func benchmarkNamePart(text string) string {
 	return printable.Text(strings.Join(strings.Fields(strings.ReplaceAll(text, "/", " ")), "_"))
 }
 
-func pointKey(axis results.AxisInfo, p *results.Point) string {
+func benchmarkPointKey(axis results.AxisInfo, p *results.Point) string {
 	key, values := axis.BenchmarkKey(p), p.Tuned.Map()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		key += "/" + benchmarkNamePart(name+"="+values[name])
@@ -69,7 +69,7 @@ func GitHubBenchmark(w io.Writer, suite *results.Suite) error {
 		if d := s.Digest; s.State == results.Finished {
 			entry := gitHubBenchmarkEntry{
 				Name: s.Label() + " on " + d.GPU, Unit: "us", Value: *d.FastestUS,
-				Extra: fmt.Sprintf("best at %s\n%s\ndriver %s", d.Best, count.Of(d.Registers, "register"), d.Driver),
+				Extra: fmt.Sprintf("best at %s\n%s\ndriver %s", d.BestName, count.Of(d.Registers, "register"), d.Driver),
 			}
 			if d.CI95US != nil {
 				entry.Range = fmt.Sprintf("± %.3f", *d.CI95US)

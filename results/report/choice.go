@@ -22,23 +22,23 @@ const maxListedRows, maxChoiceCharts = 40, 40
 
 // Choice reports what to launch for each kernel, and which of its variants is faster.
 func Choice(a *choose.Answer) *Document {
-	d := &Document{title: "What to launch for " + count.Of(len(a.Kernels), "kernel"), details: headline.ChoiceDetails(a.Kernels...), parts: paragraphParts(a.LeftOut...)}
+	d := &Document{title: "What to launch for " + count.Of(len(a.Kernels), "kernel"), details: headline.ChoiceDetails(a.Kernels...), parts: paragraphParts(a.LeftOutNotes...)}
 	if len(a.Kernels) == 1 {
-		d.title, d.parts = headline.Choice(a.Kernels[0]), append(d.parts, choiceParts(a.Kernels[0], a.WithinPct, true, true)...)
+		d.title, d.parts = headline.Choice(a.Kernels[0]), append(d.parts, choiceParts(a.Kernels[0], a.MaxLossPct, true, true)...)
 		return d
 	}
 	if len(a.Kernels) == 2 && len(a.Variants) > 0 && !slices.ContainsFunc(a.Variants, outputsDiffer) {
 		d.title = variantsFinding(a.Variants)
 	}
-	d.parts = slices.Concat(d.parts, variantParts(a), choiceSections(a.Kernels, a.WithinPct, true))
+	d.parts = slices.Concat(d.parts, variantParts(a), choiceSections(a.Kernels, a.MaxLossPct, true))
 	return d
 }
 
 // suiteChoiceParts leaves out the kernels that have one problem, whose best the suite's table has already.
 func suiteChoiceParts(suite *results.Suite) []part {
-	a := choose.Suites(choose.Options{}, suite)
+	a := choose.FromSuites(choose.Options{}, suite)
 	several := lists.Filter(a.Kernels, func(k *choose.Kernel) bool { return len(k.Problems) > 1 })
-	return append(variantParts(a), choiceSections(several, a.WithinPct, false)...)
+	return append(variantParts(a), choiceSections(several, a.MaxLossPct, false)...)
 }
 
 func choiceSections(kernels []*choose.Kernel, withinPct float64, withProblems bool) (sections []part) {
@@ -54,15 +54,15 @@ func choiceParts(k *choose.Kernel, withinPct float64, withProblems, withChart bo
 		return append(paragraphParts(k.Warnings...), part{Items: exclusionLines(k)})
 	}
 	parts := append(paragraphParts(overallAnswer(k, withinPct)), choiceTableParts(k, withinPct)...)
-	if headline.NeedsTable(k) { // which is then the answer
+	if headline.NeedsLaunchTable(k) { // which is then the answer
 		parts = append(parts[1:], parts[0])
 	}
-	parts = append(parts, part{Items: cacheLossLines(k)})
+	parts = append(parts, part{Items: otherCacheStateLossLines(k)})
 	if withChart {
 		parts = append(parts, chartPart(chart.Choice, k))
 	}
 	if withProblems {
-		parts = append(parts, problemParts(k)...)
+		parts = append(parts, lossPerProblemParts(k)...)
 	}
 	return slices.Concat(parts, []part{{Items: exclusionLines(k)}}, paragraphParts(k.Warnings...), paragraphParts(strings.Join(k.Assumptions, " ")))
 }
@@ -72,9 +72,9 @@ func overallAnswer(k *choose.Kernel, withinPct float64) string {
 	if o == nil {
 		return "No configuration is right and has a time on every problem, so none is chosen for all of them."
 	}
-	name, worst := headline.Configuration(o.Configuration), k.Problems[*o.WorstProblem]
+	name, worst := headline.Configuration(o.Configuration), k.Problems[*o.WorstProblemIndex]
 	text := "Use " + name + "."
-	if headline.NeedsTable(k) {
+	if headline.NeedsLaunchTable(k) {
 		text = "If one configuration must do, use " + name + "."
 	} else if current := worst.Current; currentIsTied(k) && current.Configuration != o.Configuration {
 		text = fmt.Sprintf("Keep %s, which is tied with the fastest on every problem. The header has %s.", headline.Configuration(current.Configuration), name)
@@ -84,21 +84,21 @@ func overallAnswer(k *choose.Kernel, withinPct float64) string {
 	} else if o.WorstLossPct > 0 {
 		text += fmt.Sprintf(" Against each problem's fastest it loses %s on average, and %s at worst, on %s.", words.Percent(o.MeanLossPct), words.Percent(o.WorstLossPct), worst.Label)
 	}
-	if o.WorstLossPct > withinPct && worst.TimedOutcome(o.Configuration).Tied {
+	if o.WorstLossPct > withinPct && worst.TimedOutcome(o.Configuration).TiedWithFastest {
 		text += " That is within the noise there."
 	}
-	return text + gainOverCurrent(k, *o) + equallyGoodSentence(k)
+	return text + gainOverCurrentSentence(k, *o) + equallyGoodSentence(k)
 }
 
 // currentIsTied reports whether one configuration is in use on all the problems, and is tied with the fastest on each.
 func currentIsTied(k *choose.Kernel) bool {
 	return !slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool {
-		return p.Current == nil || !p.Current.Tied || p.Current.Configuration != k.Problems[0].Current.Configuration
+		return p.Current == nil || !p.Current.TiedWithFastest || p.Current.Configuration != k.Problems[0].Current.Configuration
 	})
 }
 
-// gainOverCurrent is a sentence to append, or empty with no configuration in use.
-func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
+// gainOverCurrentSentence is a sentence to append, or empty with no configuration in use.
+func gainOverCurrentSentence(k *choose.Kernel, c choose.Choice) string {
 	var names []string
 	differs := false
 	for _, p := range k.Problems {
@@ -112,7 +112,7 @@ func gainOverCurrent(k *choose.Kernel, c choose.Choice) string {
 	} else if !differs {
 		return " It is in use already."
 	}
-	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(lists.First(names, 3), " or "), words.LongerOrLessTime(1-*c.GainPct/100))
+	text := fmt.Sprintf(" Against %s, which is in use, it takes %s", strings.Join(lists.First(names, 3), " or "), words.LongerOrLessTime(1-*c.MeanGainPct/100))
 	if best, worst := words.LongerOrLessTime(1-*c.MostGainPct/100), words.LongerOrLessTime(1-*c.LeastGainPct/100); best != worst {
 		text += fmt.Sprintf(" on average: %s at best, and %s at worst", best, worst)
 	}
@@ -147,7 +147,7 @@ func choiceTableParts(k *choose.Kernel, withinPct float64) []part {
 	for _, p := range k.Problems {
 		switch {
 		case p.Chosen == nil: // a warning has it
-		case !p.Chosen.LossWithin(withinPct):
+		case !p.Chosen.LossWithinOrTied(withinPct):
 			beyond = append(beyond, p.Label)
 		case p.Chosen.LossPct > withinPct:
 			noisy = true
@@ -157,7 +157,7 @@ func choiceTableParts(k *choose.Kernel, withinPct float64) []part {
 	if beyond != nil {
 		after = append(after, fmt.Sprintf("No table stays within %g%% on %s, since it cannot tell such a problem from one with another cache state or timing.", withinPct, words.List(beyond)))
 	}
-	if !headline.NeedsTable(k) {
+	if !headline.NeedsLaunchTable(k) {
 		return paragraphParts(after...)
 	}
 	text := fmt.Sprintf("Use this table, the smallest that stays within %g%%", withinPct)
@@ -179,11 +179,11 @@ func choiceTableParts(k *choose.Kernel, withinPct float64) []part {
 func choiceTable(k *choose.Kernel) *table {
 	t := newTable("lllrrr", "GPU", "problem", "use", "measured", "worst loss", "gain")
 	for _, row := range lists.First(k.Table, maxListedRows) {
-		worst, gain := "-", orDash(words.Percent, row.GainPct)
+		worst, gain := "-", orDash(words.Percent, row.MeanGainPct)
 		if row.ProblemCount > 0 {
 			worst = words.Percent(row.WorstLossPct)
 		}
-		t.addRow("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.Format(row.ProblemCount), worst, gain)
+		t.addRow("", cmp.Or(strings.Join(row.GPUs, ", "), "any"), cmp.Or(rowConditionText(row), "any"), row.String(), count.WithCommas(row.ProblemCount), worst, gain)
 	}
 	addOmittedCountRow(t, len(k.Table))
 	return t
@@ -191,14 +191,14 @@ func choiceTable(k *choose.Kernel) *table {
 
 func addOmittedCountRow(t *table, rows int) {
 	if rows > maxListedRows {
-		t.addRow("and "+count.Format(rows-maxListedRows)+" more; --format json has them all", "")
+		t.addRow("and "+count.WithCommas(rows-maxListedRows)+" more; --format json has them all", "")
 	}
 }
 
 func rowConditionText(row choose.Row) string {
 	number := func(v float64) string {
 		if v == math.Trunc(v) && math.Abs(v) < 1e15 {
-			return count.Format(int64(v))
+			return count.WithCommas(int64(v))
 		}
 		return words.ParameterValue(v)
 	}

@@ -16,12 +16,12 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-var verdictClasses = map[compare.Verdict]string{compare.Failed: badClass, compare.Slower: badClass, compare.Faster: goodClass, compare.Inconclusive: doubtfulClass}
+var verdictCSSClasses = map[compare.Verdict]string{compare.Failed: badClass, compare.Slower: badClass, compare.Faster: goodClass, compare.Inconclusive: doubtfulClass}
 
 // Comparison reports the verdicts, what changed and the likely causes.
 func Comparison(c *compare.Comparison) *Document {
 	d := &Document{title: headline.Comparison(c), details: words.SuiteDetails(c.New)}
-	if missing := words.MissingShards(c.MissingShards, c.New.Shards); missing != "" {
+	if missing := words.MissingShards(c.MissingShards, c.New.ShardCount); missing != "" {
 		d.parts = paragraphParts("Missing: " + missing + ".")
 	}
 	if len(c.Sweeps) == 1 {
@@ -33,7 +33,7 @@ func Comparison(c *compare.Comparison) *Document {
 	for i, s := range c.Sweeps {
 		cells, note := []string{s.Label, string(s.Verdict)}, s.Reason
 		most := headline.MostChangedSize(s)
-		if most != nil && s.Verdict != compare.NotJudged && s.Verdict != compare.Failed && !s.StillRed {
+		if most != nil && s.Verdict != compare.NotJudged && s.Verdict != compare.Failed && !s.VerdictCarriedOver {
 			share := fmt.Sprintf("%d of %d", len(s.With(s.Verdict)), len(s.Sizes))
 			cells = append(cells, share, words.SignedPercent(*most.ChangePct), headline.Changes(s.Changes))
 			if s.Verdict == compare.Slower {
@@ -42,10 +42,10 @@ func Comparison(c *compare.Comparison) *Document {
 				note = strings.TrimSuffix("no baseline yet at "+count.Of(n, "size")+"; "+note, "; ")
 			}
 		}
-		notable := verdictClasses[s.Verdict] == badClass && most != nil || s.OutputChanged()
+		notable := verdictCSSClasses[s.Verdict] == badClass && most != nil || s.OutputChanged()
 		own := &section{ID: sectionID(i), Title: s.Label + ": " + headline.SweepVerdict(s), Notable: notable, Parts: sweepParts(s)}
 		row := t.addRow(note, cells...)
-		sections, row.sectionID, row.cssClass = append(sections, part{Section: own}), own.ID, verdictClasses[s.Verdict]
+		sections, row.sectionID, row.cssClass = append(sections, part{Section: own}), own.ID, verdictCSSClasses[s.Verdict]
 	}
 	if !c.HasBaseline && c.Verdict == compare.New {
 		d.parts = append(d.parts, comparisonAdviceParts(c)...)
@@ -77,11 +77,13 @@ func comparisonAdviceParts(c *compare.Comparison) []part {
 		texts = append(texts, "The baseline has not moved, so losing this gain again would pass as the same. To keep it, pin these results "+
 			accept+", for: "+words.List(lists.Map(faster, func(s compare.Sweep) string { return s.ID }))+".")
 	}
-	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool { return s.HasCurves() && s.Old.Outputs == nil && s.New.Outputs != nil }) {
+	if slices.ContainsFunc(c.Sweeps, func(s compare.Sweep) bool {
+		return s.HasComparableCurves() && s.Old.Outputs == nil && s.New.Outputs != nil
+	}) {
 		texts = append(texts, "The baseline comes from an earlier release that did not describe the outputs, so a kernel that writes fewer or other values would not show. "+
 			"Pin a run that you trust with sweep accept.")
 	}
-	if c.Strict && c.Outcome() != "" && c.Outcome() != c.Verdict {
+	if c.Strict && c.JobVerdict() != "" && c.JobVerdict() != c.Verdict {
 		texts = append(texts, "With --strict, a sweep that is not shown to be no worse fails the job.")
 	}
 	return paragraphParts(texts...)
@@ -90,18 +92,18 @@ func comparisonAdviceParts(c *compare.Comparison) []part {
 // curableByAccepting reports whether a sweep is red for a reason that accepting would cure.
 func curableByAccepting(suite *results.Suite, s compare.Sweep) bool {
 	broken := func(own results.Sweep) bool { return own.ID == s.ID && own.State != results.Finished }
-	return verdictClasses[s.Verdict] == badClass && !slices.ContainsFunc(suite.Sweeps, broken)
+	return verdictCSSClasses[s.Verdict] == badClass && !slices.ContainsFunc(suite.Sweeps, broken)
 }
 
 func sweepParts(s compare.Sweep) (parts []part) {
 	label := map[compare.Verdict]string{compare.Failed: "Failed", compare.Slower: "Likely cause", compare.Inconclusive: "Inconclusive"}[s.Verdict]
-	if s.StillRed {
+	if s.VerdictCarriedOver {
 		label = "Still red"
 	}
 	if s.Reason != "" {
 		parts = paragraphParts(cmp.Or(label, "Not judged") + ": " + s.Reason + ".")
 	}
-	if !s.HasCurves() {
+	if !s.HasComparableCurves() {
 		return parts
 	}
 	baseline := fmt.Sprintf("baseline of %s, threshold %g%%", words.Date(s.Old.Started), s.ThresholdPct)
@@ -120,9 +122,9 @@ func sweepParts(s compare.Sweep) (parts []part) {
 				occupancy = fmt.Sprintf("%.0f%% → %s", size.Old.Occupancy.Percent, occupancy)
 			}
 		}
-		row := t.addRow(note, size.Name, timeCell(size.OldUS), timeCell(size.NewUS),
-			orDash(words.SignedPercent, size.ChangePct), orDash(words.SignedPercent, size.SlowerPct), occupancy, string(size.Verdict))
-		row.cssClass = verdictClasses[size.Verdict]
+		row := t.addRow(note, size.Name, microsecondsOrDash(size.OldUS), microsecondsOrDash(size.NewUS),
+			orDash(words.SignedPercent, size.ChangePct), orDash(words.SignedPercent, size.SlowerAbovePct), occupancy, string(size.Verdict))
+		row.cssClass = verdictCSSClasses[size.Verdict]
 	}
 	return append(parts, part{Items: changes}, chartPart(chart.Comparison, s), part{Table: t})
 }
@@ -131,17 +133,17 @@ func sweepParts(s compare.Sweep) (parts []part) {
 func ComparisonCSV(w io.Writer, c *compare.Comparison) error {
 	var rows [][]any
 	for _, s := range c.Sweeps {
-		for _, size := range sizesOrWholeSweep(s) {
+		for _, size := range sizesPlusWholeSweep(s) {
 			rows = append(rows, []any{
-				s.ID, size.Name, size.Verdict, size.OldUS, size.NewUS, size.ChangePct, size.SlowerPct, size.FasterPct, size.Cause, size.Reason,
+				s.ID, size.Name, size.Verdict, size.OldUS, size.NewUS, size.ChangePct, size.SlowerAbovePct, size.FasterBelowPct, size.Cause, size.Reason,
 			})
 		}
 	}
 	return writeCSV(w, strings.Fields("sweep size verdict old_us new_us change_pct slower_above_pct faster_below_pct cause reason"), rows)
 }
 
-// sizesOrWholeSweep adds a nameless size for a verdict that none of the sweep's own sizes has.
-func sizesOrWholeSweep(s compare.Sweep) []compare.Size {
+// sizesPlusWholeSweep adds a nameless size for a verdict that none of the sweep's own sizes has.
+func sizesPlusWholeSweep(s compare.Sweep) []compare.Size {
 	if len(s.With(s.Verdict)) > 0 {
 		return s.Sizes
 	}

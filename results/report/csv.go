@@ -35,7 +35,7 @@ func pointFields(run *results.Run, row explain.Row) []csvField {
 		{"kernel", run.Kernel.Name},
 		{"block", p.Block},
 		{"grid", onlyIf(p.Grid != 0, p.Grid)},
-		{"threads", onlyIf(p.Threads != 0, p.Threads)},
+		{"threads", onlyIf(p.WorkingThreads != 0, p.WorkingThreads)},
 		{"status", p.Status},
 		{"reason", p.Reason},
 		{"samples", onlyIf(timed, s.Samples)},
@@ -59,18 +59,18 @@ func pointFields(run *results.Run, row explain.Row) []csvField {
 		{"registers", onlyIf(p.Registers != 0, p.Registers)},
 		{"register_cap", onlyIf(p.RegisterCap != 0, p.RegisterCap)},
 		{"local_bytes", p.LocalBytes},
-		{"dynamic_shared_bytes", p.SharedBytes},
+		{"dynamic_shared_bytes", p.DynamicSharedBytes},
 		{"padding_bytes", p.PaddingBytes},
 		{"empty_kernel_us", onlyIf(len(p.EmptyKernel.TimeUS) > 0, model.MeanUS(p.EmptyKernel))},
-		{"loss_pct", onlyIf(timed, s.VersusBestPct)},
+		{"loss_pct", onlyIf(timed, s.SlowerThanBestPct)},
 		loss(model.Dispatch), loss(model.LaunchCost), loss(model.PartialWarps), loss(model.Occupancy), loss(model.Imbalance), loss(model.Drain),
 		loss(model.RegisterCap), loss(model.L1Cache), loss(model.L2Cache), loss(model.MemoryAccess), loss(model.PerThreadWork), loss(model.Unexplained),
 		{"block_x", block.X},
 		{"block_y", block.Y},
 		{"block_z", block.Z},
-		{"current", run.TuningOrEmpty().Untuned == p.Tuned && run.Settings.Current != nil && *run.Settings.Current == block},
+		{"current", run.TuningOrEmpty().Untuned == p.Tuned && run.Settings.CurrentBlock != nil && *run.Settings.CurrentBlock == block},
 		{"timing", run.TimingMode()},
-		{"joules", onlyIf(p.Energy != nil, energy.Joules)},
+		{"joules", onlyIf(p.Energy != nil, energy.JoulesPerLaunch)},
 		{"watts", onlyIf(p.Energy != nil, energy.Watts)},
 		loss(model.ExtraWork), loss(model.IdleThreads), loss(model.Contention),
 		{"bound_by", row.BoundBy},
@@ -150,7 +150,7 @@ func csvText(value any) string {
 	case int, int64, csvNumber:
 		return fmt.Sprint(v)
 	}
-	return escapeFormula(fmt.Sprint(value))
+	return escapeSpreadsheetFormula(fmt.Sprint(value))
 }
 
 func onlyIf(known bool, value any) any {
@@ -162,8 +162,8 @@ func onlyIf(known bool, value any) any {
 
 func formatExactFloat(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
-// escapeFormula keeps a spreadsheet from running text as a formula.
-func escapeFormula(text string) string {
+// escapeSpreadsheetFormula keeps a spreadsheet from running text as a formula.
+func escapeSpreadsheetFormula(text string) string {
 	if trimmed := strings.TrimSpace(text); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) || strings.IndexAny(text, "\t\r") == 0 {
 		return "'" + text
 	}

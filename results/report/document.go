@@ -30,7 +30,7 @@ type part struct {
 	Chart     func(svg io.Writer) error // HTML only
 	Section   *section
 	// A paragraph of an explanation is for the page, or for the terminal and Markdown, which are shorter.
-	Full, Brief bool
+	PageOnly, Brief bool
 }
 
 // section is one sweep among many.
@@ -54,7 +54,7 @@ func explanationParts(x explain.Explanation) (parts []part) {
 		parts = append(parts, part{Paragraph: text, Brief: true})
 	}
 	for _, text := range x.Findings {
-		parts = append(parts, part{Paragraph: text, Full: true})
+		parts = append(parts, part{Paragraph: text, PageOnly: true})
 	}
 	return parts
 }
@@ -73,7 +73,7 @@ func partsText(parts []part) string {
 	var text strings.Builder
 	for _, p := range parts {
 		switch {
-		case p.Full:
+		case p.PageOnly:
 		case p.Paragraph != "":
 			text.WriteString(wrapParagraphs(p.Paragraph))
 		case len(p.Items) > 0:

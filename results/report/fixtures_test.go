@@ -25,13 +25,13 @@ func recorded(t testing.TB, name string) *results.Run {
 
 // suiteOf has a sweep for each recording, and one that could not run.
 func suiteOf(t testing.TB, names ...string) *results.Suite {
-	suite := &results.Suite{Format: results.Format, Name: "nightly", Shards: 1, HeldShards: []int{1}}
+	suite := &results.Suite{Format: results.FormatVersion, Name: "nightly", ShardCount: 1, HeldShards: []int{1}}
 	for _, name := range names {
 		s := results.SuiteOf(recorded(t, name)).Sweeps[0]
 		s.Folder, suite.Started = s.ID, s.Run.Started
 		suite.Sweeps = append(suite.Sweeps, s)
 	}
-	suite.Sweeps = append(suite.Sweeps, results.Sweep{ID: "big", Kernel: "big", Folder: "big", Shard: 1, State: results.Unmeasured, Reason: "it needs 200 GiB"})
+	suite.Sweeps = append(suite.Sweeps, results.Sweep{ID: "big", Kernel: "big", Folder: "big", Shard: 1, State: results.SetupFailed, Reason: "it needs 200 GiB"})
 	return suite
 }
 
@@ -40,9 +40,9 @@ func hostileSuite(t testing.TB) *results.Suite {
 	s := &suite.Sweeps[0]
 	s.Run.Kernel.Name, s.Run.Device.Name, s.Run.Device.DriverVersion = hostile, hostile, new(hostile)
 	s.Run.Points[1].Status, s.Run.Points[1].Reason = results.Wrong, hostile
-	s.Run.Warnings = []results.Warning{{Code: results.WarnSpec, Message: hostile}}
+	s.Run.Warnings = []results.Warning{{Code: results.WarnDoubtfulSpec, Message: hostile}}
 	s.SetRun(s.Run)
-	suite.Name, s.Kernel, s.Range, s.ID, suite.Sweeps[2].Reason = hostile, hostile, hostile, slug.Of(hostile), hostile
+	suite.Name, s.Kernel, s.BlockRangeName, s.ID, suite.Sweeps[2].Reason = hostile, hostile, hostile, slug.Of(hostile), hostile
 	return suite
 }
 

@@ -25,12 +25,12 @@ func FuzzRun(f *testing.F) {
 		require.NoError(f, err)
 		// With few samples and no summary, a mutation is likelier to hit what matters.
 		run.Points, run.Telemetry, run.Timing.EmptyKernel = run.Points[:min(4, len(run.Points))], run.Telemetry[:1], firstTwo(run.Timing.EmptyKernel)
-		for _, points := range [][]results.Point{run.Points, run.Padded} {
+		for _, points := range [][]results.Point{run.Points, run.PaddedPoints} {
 			for i, p := range points {
-				points[i].Samples, points[i].EmptyKernel, points[i].LowClockSamples = firstTwo(p.Samples), firstTwo(p.EmptyKernel), results.Samples{}
+				points[i].Samples, points[i].EmptyKernel, points[i].DiscardedLowClockSamples = firstTwo(p.Samples), firstTwo(p.EmptyKernel), results.Samples{}
 			}
 		}
-		run.Suggested, run.Padded = nil, run.Padded[:min(3, len(run.Padded))]
+		run.DriverSuggested, run.PaddedPoints = nil, run.PaddedPoints[:min(3, len(run.PaddedPoints))]
 		data, err := json.Marshal(run)
 		require.NoError(f, err)
 		samples = append(samples, data)

@@ -41,8 +41,8 @@ func addTrendRow(t *table, trend history.Trend) {
 	cells, note := []string{trend.Label, strconv.Itoa(len(trend.Nights))}, ""
 	if n := len(trend.Levels); n > 0 {
 		level := trend.Levels[n-1]
-		last := trend.Nights[level.LastNight].FastestUS
-		cells = append(cells, timeCell(last), timeCell(&level.MedianUS), words.Date(trend.Nights[level.FirstNight].Started), words.SignedPercent(100*(*last/level.MedianUS-1)))
+		last := trend.Nights[level.LastNightIndex].FastestUS
+		cells = append(cells, microsecondsOrDash(last), microsecondsOrDash(&level.MedianUS), words.Date(trend.Nights[level.FirstNightIndex].Started), words.SignedPercent(100*(*last/level.MedianUS-1)))
 	}
 	if last := trend.Nights[len(trend.Nights)-1]; !last.HasTime() {
 		note = "the last run: " + string(last.State)
@@ -51,7 +51,7 @@ func addTrendRow(t *table, trend history.Trend) {
 }
 
 func describeStep(trend history.Trend, level history.Level) string {
-	date := words.Date(trend.Nights[level.FirstNight].Started)
+	date := words.Date(trend.Nights[level.FirstNightIndex].Started)
 	step := fmt.Sprintf("%s, %s: %s to %s", date, trend.Label, words.SignedPercent(level.ChangePct), words.Microseconds(level.MedianUS))
 	return strings.Join(append([]string{step}, lists.Map(level.Changes, compare.NonTimingChange.String)...), "; ")
 }
@@ -62,17 +62,17 @@ func HistoryCSV(w io.Writer, h *history.History) error {
 	for _, trend := range h.Trends {
 		medians, steps := make([]*float64, len(trend.Nights)), make([]*float64, len(trend.Nights))
 		for i, level := range trend.Levels {
-			for night := level.FirstNight; night <= level.LastNight; night++ {
+			for night := level.FirstNightIndex; night <= level.LastNightIndex; night++ {
 				medians[night] = &level.MedianUS
 			}
 			if i > 0 {
-				steps[level.FirstNight] = &level.ChangePct
+				steps[level.FirstNightIndex] = &level.ChangePct
 			}
 		}
 		for i, n := range trend.Nights {
 			rows = append(rows, []any{
-				trend.GPU, trend.ID, n.Problem, n.Started.Format(time.RFC3339), n.State, n.FastestUS, n.Best,
-				medians[i], steps[i], n.Registers, n.SHA256, n.Driver, n.UUID,
+				trend.GPU, trend.ID, n.ProblemKey, n.Started.Format(time.RFC3339), n.State, n.FastestUS, n.BestName,
+				medians[i], steps[i], n.Registers, n.CodeSHA256, n.Driver, n.UUID,
 			})
 		}
 	}

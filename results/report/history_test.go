@@ -27,7 +27,7 @@ func madeUpNights(t testing.TB, nights, sweeps int, edit func(night int, s *resu
 		suite.Sweeps = nil
 		for i := range sweeps {
 			s, d := template.Sweeps[0], *template.Sweeps[0].Digest
-			s.ID, s.Kernel, s.Size, s.Digest = "k"+strconv.Itoa(i), "k"+strconv.Itoa(i), "", &d
+			s.ID, s.Kernel, s.ProblemSize, s.Digest = "k"+strconv.Itoa(i), "k"+strconv.Itoa(i), "", &d
 			d.Started, d.FastestUS = time.Date(2024, 1, 1+night, 2, 0, i, 0, time.UTC), new(100+0.3*random.NormFloat64())
 			edit(night, &s)
 			suite.Sweeps = append(suite.Sweeps, s)
@@ -49,7 +49,7 @@ func eventfulHistory(t *testing.T) *history.History {
 		case s.ID == "k1" && night == 38:
 			s.State, d.FastestUS = results.Stopped, new(1.0)
 		case s.ID == "k2" && night >= 30:
-			d.Problem, d.FastestUS = "n=5", new(*d.FastestUS*2)
+			d.ProblemKey, d.FastestUS = "n=5", new(*d.FastestUS*2)
 		}
 	})
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "copies", "5"), os.DirFS(filepath.Join(dir, "5"))))

@@ -53,7 +53,7 @@ type junitOutcome struct {
 // wholeSweepCase names the case for what befell no one size.
 const wholeSweepCase = "the sweep"
 
-func (f *junitFile) add(label string, cases []junitCase) {
+func (f *junitFile) addSuite(label string, cases []junitCase) {
 	for i := range cases {
 		cases[i].Class = label
 	}
@@ -99,7 +99,7 @@ func JUnit(w io.Writer, suite *results.Suite) error {
 		default:
 			cases = append(cases, junitCase{Name: wholeSweepCase, Error: whole})
 		}
-		file.add(s.Label(), cases)
+		file.addSuite(s.Label(), cases)
 	}
 	return file.write(w)
 }
@@ -123,7 +123,7 @@ func ComparisonJUnit(w io.Writer, c *compare.Comparison) error {
 	file := junitFile{Name: cmp.Or(c.New.Name, "sweep")}
 	for _, s := range c.Sweeps {
 		var cases []junitCase
-		for _, size := range sizesOrWholeSweep(s) {
+		for _, size := range sizesPlusWholeSweep(s) {
 			one := junitCase{Name: cmp.Or(size.Name, wholeSweepCase), Seconds: junitSeconds(size.NewUS)}
 			tooLittle := c.Strict && (size.MayBeSlower || s.NotJudgedBecause != "" && !s.MayBeSlower())
 			switch message := string(size.Verdict) + ": " + headline.SizeChange(size); {
@@ -136,7 +136,7 @@ func ComparisonJUnit(w io.Writer, c *compare.Comparison) error {
 			}
 			cases = append(cases, one)
 		}
-		file.add(s.Label, cases)
+		file.addSuite(s.Label, cases)
 	}
 	return file.write(w)
 }

@@ -40,7 +40,7 @@ func (d *Document) Markdown(w io.Writer) error {
 func writeMarkdown(out *strings.Builder, parts []part) {
 	for _, p := range parts {
 		switch {
-		case p.Full:
+		case p.PageOnly:
 		case p.Paragraph != "":
 			out.WriteString(escapeMarkdown(p.Paragraph) + "\n\n")
 		case len(p.Items) > 0:

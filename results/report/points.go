@@ -12,14 +12,14 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-// cell is an entry of the table of points, with its column's title.
-type cell struct {
+// titledCell is an entry of the table of points, with its column's title.
+type titledCell struct {
 	title, text string
 	align       string // as in table
 }
 
-func numberCell(title, format string, values ...any) cell {
-	return cell{title, fmt.Sprintf(format, values...), "r"}
+func numberCell(title, format string, values ...any) titledCell {
+	return titledCell{title, fmt.Sprintf(format, values...), "r"}
 }
 
 // blankRow is for reading the columns' titles.
@@ -33,55 +33,55 @@ type pointRow struct {
 }
 
 // timeCells has as many decimals as the best time needs.
-func (r pointRow) timeCells() []cell {
+func (r pointRow) timeCells() []titledCell {
 	format, s := "%.1f", r.Measured
 	if best := r.summary.Best(); best != nil {
-		format = fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
+		format = fmt.Sprintf("%%.%df", words.DecimalsForFourDigits(best.Measured.MeanUS))
 		if r.run.TimingMode() == results.Batch && best.Measured.MeanUS < 10 {
 			format = "%.3f"
 		}
 	}
-	return []cell{numberCell("mean µs", format, s.MeanUS), {"±95%", formatOrDash(format, s.CI95US), "r"}, numberCell("median", format, s.MedianUS)}
+	return []titledCell{numberCell("mean µs", format, s.MeanUS), {"±95%", formatOrDash(format, s.CI95US), "r"}, numberCell("median", format, s.MedianUS)}
 }
 
-// rateCells leaves out what the run has no figures for.
-func (r pointRow) rateCells() []cell {
+// lossRateAndEnergyCells leaves out what the run has no figures for.
+func (r pointRow) lossRateAndEnergyCells() []titledCell {
 	s, best := r.Measured, cmp.Or(r.summary.Best(), &results.Row{Measured: &results.Stats{}})
-	cells := []cell{numberCell("vs best", "%+.1f%%", s.VersusBestPct)}
+	cells := []titledCell{numberCell("vs best", "%+.1f%%", s.SlowerThanBestPct)}
 	if r.Point == best.Point {
 		cells[0].text = ""
 	}
-	if r.run.Kernel.Bytes > 0 || best.Measured.GBPerS != nil {
-		cells = append(cells, cell{"GB/s", orDash(words.Rate, s.GBPerS), "r"}, cell{"of peak", formatOrDash("%.0f%%", s.PeakBandwidthPct), "r"})
+	if r.run.Kernel.MinDRAMBytes > 0 || best.Measured.GBPerS != nil {
+		cells = append(cells, titledCell{"GB/s", orDash(words.Rate, s.GBPerS), "r"}, titledCell{"of peak", formatOrDash("%.0f%%", s.PeakBandwidthPct), "r"})
 	}
 	if r.run.Kernel.FLOPs > 0 || best.Measured.GFLOPPerS != nil {
-		cells = append(cells, cell{"GFLOP/s", orDash(words.Rate, s.GFLOPPerS), "r"})
+		cells = append(cells, titledCell{"GFLOP/s", orDash(words.Rate, s.GFLOPPerS), "r"})
 	}
 	frugal, own := r.summary.LeastEnergy(), r.Point.Energy
 	if frugal == nil {
 		return cells
 	}
-	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.Joules)
+	unit, perJoule := words.EnergyUnit(frugal.Point.Energy.JoulesPerLaunch)
 	if own == nil {
 		return append(cells, numberCell(unit, "-"), numberCell("W", "-"))
 	}
-	return append(cells, numberCell(unit, "%.*f", words.Decimals(perJoule*frugal.Point.Energy.Joules), perJoule*own.Joules), numberCell("W", "%.0f", own.Watts))
+	return append(cells, numberCell(unit, "%.*f", words.DecimalsForFourDigits(perJoule*frugal.Point.Energy.JoulesPerLaunch), perJoule*own.JoulesPerLaunch), numberCell("W", "%.0f", own.Watts))
 }
 
 // occupancyCells is the theoretical one, and then the achieved.
-func (r pointRow) occupancyCells() []cell {
-	cells := []cell{numberCell("occupancy", "%.0f%%", r.Point.Occupancy.Percent), numberCell("achieved", "-")}
+func (r pointRow) occupancyCells() []titledCell {
+	cells := []titledCell{numberCell("occupancy", "%.0f%%", r.Point.Occupancy.Percent), numberCell("achieved", "-")}
 	if a := r.Point.Activity; a != nil {
 		cells[1] = numberCell("achieved", "%.0f%%", a.AchievedOccupancyPct)
 	}
 	return cells
 }
 
-func (r pointRow) causeCells() []cell {
+func (r pointRow) causeCells() []titledCell {
 	if r.MainCause == explain.NoCause {
 		r.MainCause = ""
 	}
-	return []cell{{"main cause", string(r.MainCause), "l"}}
+	return []titledCell{{"main cause", string(r.MainCause), "l"}}
 }
 
 // rowMark is how a row fares, for a table's first column.
@@ -99,7 +99,7 @@ func rowMark(row results.Row, summary results.Summary, current string) (mark str
 
 // pointTable also returns a line for each group of sizes that it leaves out.
 func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
-	cellsOf := func(row explain.Row) (keys, rest []cell) {
+	cellsOf := func(row explain.Row) (keys, rest []titledCell) {
 		row.Measured = cmp.Or(row.Measured, &results.Stats{})
 		return axisLayoutOf(run).cells(pointRow{row, run, x.Summary})
 	}
@@ -117,7 +117,7 @@ func pointTable(run *results.Run, x explain.Explanation) (*table, []string) {
 		} else if row.Measured.LowClockSamples > 0 {
 			note = "low clock"
 		}
-		texts := lists.Map(append(keys, rest...), func(c cell) string { return c.text })
+		texts := lists.Map(append(keys, rest...), func(c titledCell) string { return c.text })
 		added := t.addRow(note, append([]string{rowMark(row.Row, x.Summary, "in use")}, texts...)...)
 		if row.Tied {
 			added.cssClass = goodClass

@@ -24,7 +24,7 @@ func Profile(p *results.Profile) *Document {
 	for i, k := range listed {
 		row := addKernelRow(t, p, k)
 		if k.Status == results.BlockIsFixed || k.Status == results.NotReplayed {
-			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.KernelName(k), ownerPhrase(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, adviceOnFixedBlock(p, k)))
+			remarks = append(remarks, fmt.Sprintf("%s%s is %s: %s.%s", words.ShortKernelName(k), libraryPhrase(k), strings.ReplaceAll(string(k.Status), "-", " "), k.Reason, adviceOnFixedBlock(p, k)))
 		}
 		if k.Status == results.BlockIsFixed && k.LeadingCandidate() != nil {
 			remarks[len(remarks)-1] += " " + whyNotAdvisedSentences(p, k)
@@ -35,7 +35,7 @@ func Profile(p *results.Profile) *Document {
 		}
 	}
 	if rest != "" {
-		t.addRow("", rest, words.Percent(p.SharePct(restUS)))
+		t.addRow("", rest, words.Percent(p.PctOfKernelTime(restUS)))
 	}
 	d.parts = slices.Concat([]part{{Table: t}, chartPart(chart.Profile, p)},
 		paragraphParts(slices.Concat(profileWarnings(p), []string{proofSentence(p)}, remarks)...), sections)
@@ -43,20 +43,20 @@ func Profile(p *results.Profile) *Document {
 }
 
 func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *tableRow {
-	row := t.addRow("", words.KernelName(k), words.Percent(p.SharePct(k.TotalUS)), count.Format(k.Launches), string(k.Status), k.Current.Block.String(), timeCell(k.Current.US))
+	row := t.addRow("", words.ShortKernelName(k), words.Percent(p.PctOfKernelTime(k.TotalUS)), count.WithCommas(k.Launches), string(k.Status), k.Current.Block.String(), microsecondsOrDash(k.Current.US))
 	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
-		row.cells = append(row.cells, k.Best.Block.String(), timeCell(k.Best.US), words.Percent(*k.GainPct()), words.Percent(c.Gain.Pct))
+		row.cells = append(row.cells, k.Best.Block.String(), microsecondsOrDash(k.Best.US), words.Percent(*k.ReplayGainPct()), words.Percent(c.Gain.Pct))
 		row.cssClass = goodClass
 	case c != nil:
 		row.note = words.WhyNotAdvised(p, *c)
 	case k.Status == results.Swept && k.Best != nil:
-		row.cells = append(row.cells, k.Current.Block.String(), timeCell(k.Current.US), words.Percent(0), words.Percent(0))
+		row.cells = append(row.cells, k.Current.Block.String(), microsecondsOrDash(k.Current.US), words.Percent(0), words.Percent(0))
 	}
 	return row
 }
 
-func ownerPhrase(k *results.ProgramKernel) string {
+func libraryPhrase(k *results.ProgramKernel) string {
 	if k.Library == "" {
 		return ""
 	}
@@ -81,7 +81,7 @@ func profileWarnings(p *results.Profile) (warnings []string) {
 		warnings = append(warnings, "Warning: the program failed ("+p.RankingRun.Failure+"), so this covers what it did until then.")
 	}
 	if words.TriedNoKernel(p) {
-		warnings = append(warnings, words.KernelName(&p.Kernels[0])+" was not tried, since "+p.Kernels[0].Reason+".")
+		warnings = append(warnings, words.ShortKernelName(&p.Kernels[0])+" was not tried, since "+p.Kernels[0].Reason+".")
 	}
 	for _, warning := range slices.Concat(p.MissedLaunchReasons, p.Warnings) {
 		warnings = append(warnings, "Warning: "+warning+".")
@@ -125,20 +125,20 @@ func replayNotes(run *results.Run) (lines []string) {
 	if rule := map[string]string{
 		"threads": "The threads are fixed, so the grid follows the block", "total-threads": "The threads in all are fixed, so the grid follows the block",
 		"grid": "The grid is fixed, so the threads follow the block",
-	}[r.GridRule]; rule != "" && r.SharedGrows {
+	}[r.GridRule]; rule != "" && r.SharedMemoryGrows {
 		lines = append(lines, rule+", and shared memory grows with it.")
 	} else if rule != "" {
 		lines = append(lines, rule+".")
 	}
-	if r.CheckedArguments > 0 {
-		lines = append(lines, "The sizes were also checked with "+count.Of(r.CheckedArguments, "other set")+" of arguments that the program passes.")
+	if r.CheckedArgumentSets > 0 {
+		lines = append(lines, "The sizes were also checked with "+count.Of(r.CheckedArgumentSets, "other set")+" of arguments that the program passes.")
 	}
-	if r.UncheckedArguments > 0 {
-		lines = append(lines, "On the saved memory, "+count.Of(r.UncheckedArguments, "other set")+" of the program's arguments could not be tried.")
+	if r.UncheckedArgumentSets > 0 {
+		lines = append(lines, "On the saved memory, "+count.Of(r.UncheckedArgumentSets, "other set")+" of the program's arguments could not be tried.")
 	}
 	if r.ColdUS != nil && r.WarmUS != nil {
 		lines = append(lines, fmt.Sprintf("Timed with a %s L2: the launch takes %s in the program, %s cold and %s warm.",
-			run.Settings.Cache, words.Duration(r.ProgramUS), words.Duration(*r.ColdUS), words.Duration(*r.WarmUS)))
+			run.Settings.Cache, words.Duration(r.InProgramUS), words.Duration(*r.ColdUS), words.Duration(*r.WarmUS)))
 	}
 	return lines
 }
@@ -154,10 +154,10 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 			best = *k.Best
 		}
 		rows = append(rows, []any{
-			k.Name, k.Launches, p.SharePct(k.TotalUS), k.Status, k.Reason, run.Capture().GridRuleText(""), k.Current.Block, k.Current.US,
-			onlyIf(swept, best.Block), onlyIf(swept, best.US), k.GainPct(), onlyIf(swept, k.ProgramGainPct()), k.TotalUS,
-			k.Current.Grid, onlyIf(swept, best.Grid), k.Current.SharedBytes, onlyIf(swept, best.SharedBytes),
-			run.Settings.Cache, k.Replay, k.Library, k.Site, k.Folder,
+			k.Name, k.Launches, p.PctOfKernelTime(k.TotalUS), k.Status, k.Reason, run.Capture().GridRuleText(""), k.Current.Block, k.Current.US,
+			onlyIf(swept, best.Block), onlyIf(swept, best.US), k.ReplayGainPct(), onlyIf(swept, k.ProgramGainPct()), k.TotalUS,
+			k.Current.Grid, onlyIf(swept, best.Grid), k.Current.DynamicSharedBytes, onlyIf(swept, best.DynamicSharedBytes),
+			run.Settings.Cache, k.Replay, k.Library, k.MainSiteLine, k.Folder,
 			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.ConfirmedTiming{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.ProblemSizes()),
 		})
 	}

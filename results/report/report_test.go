@@ -19,20 +19,20 @@ import (
 func smallRun() *results.Run {
 	full := occupancy.Result{BlocksPerSM: 8, Percent: 100, Limiters: []occupancy.Resource{occupancy.Warps}}
 	timed := func(block int, us ...float64) results.Point {
-		return results.Point{Block: block, Grid: int64(4096 / block), Threads: 4096, Status: results.OK, Occupancy: full, Samples: results.Samples{TimeUS: us}}
+		return results.Point{Block: block, Grid: int64(4096 / block), WorkingThreads: 4096, Status: results.OK, Occupancy: full, Samples: results.Samples{TimeUS: us}}
 	}
 	small := timed(64, 150)
 	small.EmptyKernel, small.Activity = results.Samples{TimeUS: []float64{147}}, &results.Activity{AchievedOccupancyPct: 27}
 	return &results.Run{
 		Device:   results.Device{Name: "Test GPU", SMs: 2, Limits: occupancy.Limits{Major: 9, WarpsPerSM: 64}, PeakGBPerS: new(1000.0)},
-		Kernel:   results.Kernel{Name: "k", Threads: 4096, Bytes: 6e7, FLOPs: 3e6},
+		Kernel:   results.Kernel{Name: "k", Threads: 4096, MinDRAMBytes: 6e7, FLOPs: 3e6},
 		Settings: results.Settings{Vary: results.VaryBlock, Cache: results.Cold},
 		Timing:   results.Timing{EmptyKernel: results.Samples{TimeUS: []float64{2}}},
 		Points: []results.Point{
 			small, timed(128, 120, 120), timed(256, 120, 120),
-			{Block: 512, Grid: 8, Threads: 4096, Status: results.Wrong, Reason: "y[3] is 1, not 2", Occupancy: full},
+			{Block: 512, Grid: 8, WorkingThreads: 4096, Status: results.Wrong, Reason: "y[3] is 1, not 2", Occupancy: full},
 		},
-		Suggested: new(timed(1024, 132)),
+		DriverSuggested: new(timed(1024, 132)),
 	}
 }
 
@@ -98,7 +98,7 @@ func TestTextFromARecordStaysText(t *testing.T) {
 func TestTheBestOfARegisterSweepIsNoBlockSize(t *testing.T) {
 	suite := suiteOf(t, "polynomial-registers")
 	run := suite.Sweeps[0].Run
-	run.Points, run.Padded = run.Points[:1], nil
+	run.Points, run.PaddedPoints = run.Points[:1], nil
 	require.Zero(t, run.Points[0].RegisterCap)
 	assert.Contains(t, written(t, Suite(suite).Text), "no register cap")
 }

@@ -40,7 +40,7 @@ func tradeOffSentence(k *results.ProgramKernel, leadingUS float64) (text string)
 
 // problemSizeParts are for a profiled kernel that was replayed at several problem sizes.
 func problemSizeParts(k *results.ProgramKernel) []part {
-	if len(k.OtherSizes) == 0 {
+	if len(k.OtherProblemSizes) == 0 {
 		return nil
 	}
 	block, leadingUS, eachOwnUS := k.Current.Block, 0.0, 0.0
@@ -49,14 +49,14 @@ func problemSizeParts(k *results.ProgramKernel) []part {
 	} else if c != nil {
 		return nil // what the replays say has been overruled
 	}
-	sizes, _ := k.SizesAt(block)
+	sizes, _ := k.ProblemSizesAtBlock(block)
 	slices.SortStableFunc(sizes, func(a, b results.ProblemSize) int { return a.Current.Grid.Count() - b.Current.Grid.Count() })
 	t := newTable("lrrlrrrr", "launch", "of its time", "µs", "becomes", "µs", "gain", "its own best", "gain")
 	for _, s := range sizes {
-		cells, own := []string{launchSyntax(s.Current), words.Percent(100 * s.SimilarLaunchesUS / k.TotalUS), timeCell(s.Current.US), launchSyntax(s.Best), timeCell(s.Best.US), words.Percent(s.GainPct())}, s
+		cells, own := []string{launchSyntax(s.Current), words.Percent(100 * s.SimilarLaunchesUS / k.TotalUS), microsecondsOrDash(s.Current.US), launchSyntax(s.Best), microsecondsOrDash(s.Best.US), words.Percent(s.GainPct())}, s
 		if best := s.Run.Summarize().Best(); best != nil {
 			own.Best.US = &best.Measured.MeanUS
-			cells, eachOwnUS = append(cells, best.Point.Label(), words.Percent(own.GainPct())), eachOwnUS+own.SavedUS()
+			cells, eachOwnUS = append(cells, best.Point.BlockLabel(), words.Percent(own.GainPct())), eachOwnUS+own.SavedUS()
 		}
 		t.addRow("", cells...)
 	}
@@ -70,7 +70,7 @@ func problemSizeParts(k *results.ProgramKernel) []part {
 			"writes that table, which is not proved.", words.Percent(ownPct), words.Percent(pct))
 	}
 	return []part{{Paragraph: text}, {Table: t}, {Chart: func(w io.Writer) error {
-		for _, chosen := range choose.Profile(choose.Options{}, k).Kernels {
+		for _, chosen := range choose.FromProfileKernels(choose.Options{}, k).Kernels {
 			if err := chart.Choice(w, chart.SVG, chosen); err != nil {
 				return err
 			}

@@ -54,7 +54,7 @@ func missingShardsSentence(suite *results.Suite) string {
 		return ""
 	}
 	labels := lists.Map(lists.Filter(suite.Sweeps, func(s results.Sweep) bool { return slices.Contains(missing, s.Shard) }), results.Sweep.Label)
-	return fmt.Sprintf("Not here: %s, with %s.", words.MissingShards(missing, suite.Shards), cmp.Or(words.List(labels), "no sweeps"))
+	return fmt.Sprintf("Not here: %s, with %s.", words.MissingShards(missing, suite.ShardCount), cmp.Or(words.List(labels), "no sweeps"))
 }
 
 func addSweepRow(t *table, s results.Sweep) *tableRow {
@@ -65,7 +65,7 @@ func addSweepRow(t *table, s results.Sweep) *tableRow {
 	if s.Run != nil {
 		summary := s.Run.Summarize()
 		if best := summary.Best(); best != nil {
-			row.cells = append(row.cells, s.Run.Settings.Vary.BestPointName(best.Point), timeCell(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedWithBest(summary))),
+			row.cells = append(row.cells, s.Run.Settings.Vary.BestPointName(best.Point), microsecondsOrDash(&best.Measured.MeanUS), strconv.Itoa(len(words.TiedBlockLabels(summary))),
 				fmt.Sprintf("%.0f%%", best.Point.Occupancy.Percent), fmt.Sprintf("%d: %s", s.Run.Device.Index, s.Run.Device.Name))
 		}
 		row.note = strings.Join(lists.Map(s.Run.Warnings, func(w results.Warning) string { return "warning: " + string(w.Code) }), ", ")
@@ -73,12 +73,12 @@ func addSweepRow(t *table, s results.Sweep) *tableRow {
 	return row
 }
 
-func timeCell(us *float64) string { return orDash(words.FourDigits, us) }
+func microsecondsOrDash(us *float64) string { return orDash(words.FourDigits, us) }
 
 func runParts(run *results.Run) (details []string, parts []part) {
 	warnings := lists.Map(run.Warnings, func(w results.Warning) string { return "Warning: " + w.Message })
 	digest := run.Digest()
-	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.ShortHash(digest.SHA256), digest.UUID, digest.Driver, digest.ToolVersion)
+	origin := fmt.Sprintf("Code %s, card %s, driver %s, sweep %s.", words.ShortHash(digest.CodeSHA256), digest.UUID, digest.Driver, digest.ToolVersion)
 	details, parts = layoutByKind[run.Kind()].page(run, part{Items: warnings}, origin)
 	return append(details, "measured "+words.Date(run.Started)), append(paragraphParts(run.FailureReason()), parts...)
 }
@@ -87,7 +87,7 @@ func curvePage(run *results.Run, warnings part, origin string) (details []string
 	x := explain.Run(run)
 	lines := findingLines(run, x.Summary)
 	t, folded := pointTable(run, x)
-	return append([]string{words.Workload(run), registerCountText(run)}, words.Conditions(run, x.Summary)...), slices.Concat(
+	return append([]string{words.Workload(run), registerCountText(run)}, words.SamplingAndTimingConditions(run, x.Summary)...), slices.Concat(
 		[]part{{Paragraph: lines[0]}, warnings, chartPart(chart.Sweep, run)},
 		explanationParts(x), []part{{Table: t}, {Items: slices.Concat(folded, lines[1:], samplingNotes(run, x.Summary), []string{origin})}})
 }

@@ -86,8 +86,8 @@ func T4(w io.Writer, run *results.Run) error {
 func t4Configuration(t *results.Tuning, p results.Point, rank int) map[string]any {
 	configuration := map[string]any{}
 	for side, length := range p.BlockDim().Sides() {
-		if side < rank || t.BlockNames[side] != "" {
-			configuration[cmp.Or(t.BlockNames[side], "block_size_"+"xyz"[side:side+1])] = length
+		if side < rank || t.BlockSideNames[side] != "" {
+			configuration[cmp.Or(t.BlockSideNames[side], "block_size_"+"xyz"[side:side+1])] = length
 		}
 	}
 	values := p.Tuned.Map()

@@ -24,17 +24,17 @@ var layoutByKind = map[results.Kind]struct {
 	page       func(run *results.Run, warnings part, origin string) (details []string, parts []part)
 	csvColumns func(*results.Run) []extraColumn // after those that every run has
 }{
-	results.Plain: {curveText, curvePage, func(*results.Run) []extraColumn { return nil }},
-	results.Tuned: {tunedText, tunedPage, tunedColumns},
+	results.Plain: {writeCurveText, curvePage, func(*results.Run) []extraColumn { return nil }},
+	results.Tuned: {writeTunedText, tunedPage, tunedColumns},
 }
 
 // Text writes the recommendation, the main causes and the table for a terminal.
 func Text(w io.Writer, run *results.Run) error { return layoutByKind[run.Kind()].text(w, run) }
 
-func curveText(w io.Writer, run *results.Run) error {
+func writeCurveText(w io.Writer, run *results.Run) error {
 	x := explain.Run(run)
 	heading := fmt.Sprintf("%s on %s, %s\n%s", run.Kernel.Name, run.Device.Name, words.Workload(run),
-		strings.Join(append([]string{registerCountText(run)}, words.Conditions(run, x.Summary)...), ", "))
+		strings.Join(append([]string{registerCountText(run)}, words.SamplingAndTimingConditions(run, x.Summary)...), ", "))
 	t, folded := pointTable(run, x)
 	lines := findingLines(run, x.Summary)
 	text := heading + "\n" + wrapParagraphs(append(lines[:1:1], x.Brief...)...) + "\n" + t.String()
@@ -78,11 +78,11 @@ func findingLines(run *results.Run, summary results.Summary) []string {
 	if frugal := words.LeastEnergySentence(run, summary); frugal != "" {
 		lines = append(lines, frugal)
 	}
-	if s := summary.Suggested; s != nil && s.Measured != nil {
+	if s := summary.DriverSuggested; s != nil && s.Measured != nil {
 		verdict := "tied with the best"
 		// A size outside the sweep can beat every size in it.
 		margin := stats.TieMargin(s.Measured.MeanUS, run.ResolutionUS())
-		if slower := s.Measured.VersusBestPct; best.Measured.MeanUS-s.Measured.MeanUS > margin {
+		if slower := s.Measured.SlowerThanBestPct; best.Measured.MeanUS-s.Measured.MeanUS > margin {
 			verdict = fmt.Sprintf("%.0f%% faster; add it to the sweep", -slower)
 		} else if !s.Tied {
 			verdict = fmt.Sprintf("%.1f%% slower", slower)
@@ -94,10 +94,10 @@ func findingLines(run *results.Run, summary results.Summary) []string {
 }
 
 var outputCheckNotes = map[results.OutputReference][]string{
-	results.ProgramResult: {"Each size was checked against the program's own result, on this input only and on a scrambled copy of it."},
-	results.OtherSizes:    {"Outputs were compared between sizes only, so an error that they all share would not show."},
-	results.UntunedKernel: {"Each configuration was checked against the untuned kernel, so an error that it has too would not show."},
-	results.Unchecked:     {"No output was compared."},
+	results.ProgramResult:   {"Each size was checked against the program's own result, on this input only and on a scrambled copy of it."},
+	results.OtherBlockSizes: {"Outputs were compared between sizes only, so an error that they all share would not show."},
+	results.UntunedKernel:   {"Each configuration was checked against the untuned kernel, so an error that it has too would not show."},
+	results.Unchecked:       {"No output was compared."},
 }
 
 // samplingNotes is for a page. The terminal leaves it out.
@@ -105,25 +105,25 @@ func samplingNotes(run *results.Run, summary results.Summary) (lines []string) {
 	if summary.Best() == nil {
 		return nil
 	}
-	if summary.FloorUS != nil && run.TimingMode() == results.Single {
-		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.FloorUS)))
+	if summary.TimerFloorUS != nil && run.TimingMode() == results.Single {
+		lines = append(lines, fmt.Sprintf("The timer's floor is %s (an empty kernel); it is not subtracted.", words.Microseconds(*summary.TimerFloorUS)))
 	}
 	var samples, outliers, retaken int
 	for _, row := range summary.Timed() {
 		samples, outliers = samples+row.Measured.Samples, outliers+row.Measured.Outliers
-		retaken += len(row.Point.LowClockSamples.TimeUS)
+		retaken += len(row.Point.DiscardedLowClockSamples.TimeUS)
 	}
 	return append(lines, fmt.Sprintf("%s: %s left out of the means, %s retaken for a low clock.",
-		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.Format(retaken)))
+		count.Of(samples, "sample"), count.Of(outliers, "outlier"), count.WithCommas(retaken)))
 }
 
 // coarseTickUS is where the tick starts to widen the ties.
 const coarseTickUS = 0.1
 
 func timerNotes(run *results.Run, summary results.Summary) (lines []string) {
-	if summary.FloorUS != nil && run.TimingMode() == results.Batch {
+	if summary.TimerFloorUS != nil && run.TimingMode() == results.Batch {
 		lines = append(lines, fmt.Sprintf("Each time is that of one launch among %d, back to back in a graph. An empty kernel takes %s there; it is not subtracted.",
-			run.Timing.BatchLaunches, words.Microseconds(*summary.FloorUS)))
+			run.Timing.BatchLaunches, words.Microseconds(*summary.TimerFloorUS)))
 	}
 	if run.Timing.EmptyKernel.TickUS >= coarseTickUS {
 		lines = append(lines, fmt.Sprintf("This GPU's timer ticks every %s, which the intervals and the ties allow for.", words.Microseconds(run.Timing.TickUS)))
@@ -158,7 +158,7 @@ func launchRequirementNotes(run *results.Run, best *results.Point) []string {
 
 // restoredBufferNotes gives a line for each reason.
 func restoredBufferNotes(run *results.Run) (lines []string) {
-	for _, group := range lists.GroupBy(run.Timing.Restored, func(r results.Restored) string { return r.Reason }) {
+	for _, group := range lists.GroupBy(run.Timing.Restored, func(r results.RestoredBuffer) string { return r.Reason }) {
 		lines = append(lines, fmt.Sprintf("Restored before each sample, outside the timed span: %s (%s).", words.RestoredNames(group), group[0].Reason))
 	}
 	return lines

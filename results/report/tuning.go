@@ -18,7 +18,7 @@ import (
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
 
-func tunedText(w io.Writer, run *results.Run) error {
+func writeTunedText(w io.Writer, run *results.Run) error {
 	const rows = 8
 	details, parts := tunedParts(run, rows)
 	return (&Document{title: run.Kernel.Name + " on " + run.Device.Name, details: details, parts: parts}).Text(w)
@@ -41,7 +41,7 @@ func tunedParts(run *results.Run, rows int) (details []string, parts []part) {
 	if summary.Best() == nil {
 		return details, parts
 	}
-	return details, slices.Concat(parts, []part{{Table: configurationTable(run, summary, rows)}}, effectParts(run), curveParts(run, summary))
+	return details, slices.Concat(parts, []part{{Table: configurationTable(run, summary, rows)}}, effectParts(run), tunedCurveParts(run, summary))
 }
 
 func tunedAnswer(run *results.Run, summary results.Summary) string {
@@ -62,10 +62,10 @@ func tunedAnswer(run *results.Run, summary results.Summary) string {
 	case current != nil:
 		text += fmt.Sprintf(". There is no gain to state, since %s has no time (%s: %s).", words.GainReferenceName(run), name(current.Point), current.Point.Status)
 	}
-	if tied := len(words.TiedWithBest(summary)); tied > 0 {
+	if tied := len(words.TiedBlockLabels(summary)); tied > 0 {
 		text += " " + count.Of(tied, "other") + map[bool]string{true: " is", false: " are"}[tied == 1] + " tied with it."
 	}
-	if assumed := run.Tuning.AssumedNames; len(assumed) > 0 {
+	if assumed := run.Tuning.NamesWithAssumedValue; len(assumed) > 0 {
 		text += " Nothing says which value of " + strings.Join(assumed, ", ") + " is in use, so one was assumed."
 	}
 	return text
@@ -78,7 +78,7 @@ func compileAndLaunchLines(run *results.Run, summary results.Summary) (lines []s
 		return nil
 	}
 	p, build := best.Point, cmp.Or(best.Point.Build, &results.Build{})
-	flags := strings.Fields(build.Target)
+	flags := strings.Fields(build.ArchFlag)
 	for _, define := range build.Defines {
 		flags = append(flags, shellescape.Quote("-D"+define))
 	}
@@ -99,7 +99,7 @@ func coverageSentence(run *results.Run, summary results.Summary) string {
 	t := run.Tuning
 	text := fmt.Sprintf("Tried %s in %.1f s", words.SearchCoverage(t), t.SpentSeconds)
 	if t.ResumedPoints > 0 {
-		text += fmt.Sprintf(", %s of them before it was resumed", count.Format(t.ResumedPoints))
+		text += fmt.Sprintf(", %s of them before it was resumed", count.WithCommas(t.ResumedPoints))
 	}
 	switch {
 	case run.Partial:
@@ -118,7 +118,7 @@ func failuresAndSkips(run *results.Run) (lines []string) {
 	for _, group := range lists.First(groups, most) {
 		first, others := &group[0], ""
 		if n := len(group) - 1; n > 0 {
-			others = ", and " + count.Format(n) + " more like it"
+			others = ", and " + count.WithCommas(n) + " more like it"
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s%s: %s", first.Status, run.Settings.Vary.PointName(first), others, first.Reason))
 	}
@@ -134,21 +134,21 @@ func configurationTable(run *results.Run, summary results.Summary, most int) *ta
 	slices.SortStableFunc(rows, lists.By(func(r results.Row) float64 { return r.Measured.MeanUS }))
 	best, current := summary.Best(), cmp.Or(summary.Current(), &results.Row{})
 	names := run.Tuning.NameList()
-	titles := slices.Concat([]string{"", results.BlockName}, names, []string{"mean µs", "±95%", "vs best", "registers used", "occupancy"})
+	titles := slices.Concat([]string{"", results.BlockFactorName}, names, []string{"mean µs", "±95%", "vs best", "registers used", "occupancy"})
 	t := newTable("l"+strings.Repeat("r", len(titles)-1), titles...)
-	format := fmt.Sprintf("%%.%df", words.Decimals(best.Measured.MeanUS))
+	format := fmt.Sprintf("%%.%df", words.DecimalsForFourDigits(best.Measured.MeanUS))
 	for i, row := range rows {
 		if shown := i < most || row.Tied && i < 4*most || row.Point == current.Point || row.Point == best.Point; !shown {
 			continue
 		}
-		versus, note := words.SignedPercent(row.Measured.VersusBestPct), ""
+		versus, note := words.SignedPercent(row.Measured.SlowerThanBestPct), ""
 		if row.Point == best.Point {
 			versus = ""
 		}
 		if row.Point.BrieflyTimed {
 			note = "screened, " + count.Of(row.Measured.Samples, "sample")
 		}
-		cells, values := []string{rowMark(row, summary, "untuned"), row.Point.Label()}, row.Point.Tuned.Map()
+		cells, values := []string{rowMark(row, summary, "untuned"), row.Point.BlockLabel()}, row.Point.Tuned.Map()
 		for _, name := range names {
 			cells = append(cells, cmp.Or(values[name], "-"))
 		}
@@ -171,10 +171,12 @@ func effectParts(run *results.Run) []part {
 		if e.Comparisons == 0 {
 			t.addRow("no two configurations differ in it alone", e.Names[0], "-", "0")
 		} else {
-			t.addRow("", e.Names[0], words.Percent(e.Pct), count.Format(e.Comparisons))
+			t.addRow("", e.Names[0], words.Percent(e.TimeChangePct), count.WithCommas(e.Comparisons))
 		}
 	}
-	pairs := lists.Map(together, func(e results.Effect) string { return words.EffectName(e) + " (" + words.Percent(e.Pct) + ")" })
+	pairs := lists.Map(together, func(e results.Effect) string {
+		return words.EffectName(e) + " (" + words.Percent(e.TimeChangePct) + ")"
+	})
 	text := "Pairs that interact, and how much one changes the other's effect: " + strings.Join(pairs, ", ") + "."
 	if pairs == nil {
 		text = "No two of them were seen to interact by 5% or more."
@@ -185,7 +187,7 @@ func effectParts(run *results.Run) []part {
 	return []part{{Table: t}, {Paragraph: text}}
 }
 
-func curveParts(run *results.Run, summary results.Summary) []part {
+func tunedCurveParts(run *results.Run, summary results.Summary) []part {
 	curve := run.Curve()
 	x := explain.Run(curve)
 	if summary.Best().Point.BrieflyTimed || x.Summary.Best() == nil {
@@ -200,7 +202,7 @@ func curveParts(run *results.Run, summary results.Summary) []part {
 	}
 	t, folded := pointTable(curve, x)
 	return []part{{Section: &section{Title: title, Notable: true, Parts: slices.Concat(
-		[]part{chartPart(chart.Curve, run), {Table: t}},
+		[]part{chartPart(chart.SweepAtBestValues, run), {Table: t}},
 		explanationParts(x), []part{{Items: append(folded, findingLines(curve, x.Summary)[1:]...)}},
 	)}}}
 }

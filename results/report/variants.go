@@ -60,7 +60,7 @@ func variantPairParts(pair []choose.VariantComparison) []part {
 		if v.Tied {
 			faster = "tied"
 		}
-		t.addRow("", v.Problem, first.String(), timeCell(&first.US), second.String(), timeCell(&second.US), faster, words.Percent(v.GainPct))
+		t.addRow("", v.ProblemLabel, first.String(), microsecondsOrDash(&first.FastestUS), second.String(), microsecondsOrDash(&second.FastestUS), faster, words.Percent(v.GainPct))
 	}
 	addOmittedCountRow(t, len(pair))
 	caution := ""

@@ -34,13 +34,13 @@ type Build struct {
 	SuggestableSizes []results.Configuration
 	// RestoreReasons say, by buffer, why it is restored though the spec does not say so.
 	RestoreReasons []string
-	// Inputs are those of all the code so far.
-	Inputs results.Inputs
+	// InputDigests are those of all the code so far.
+	InputDigests results.Inputs
 	// Warnings are what the compiler has shown.
 	Warnings []results.Warning
 
-	macros, macrosInHeaders, externC []string // for the record
-	dataDigests                      func() map[string]string
+	macros, macrosInHeaders, externCNames []string // for the record
+	dataDigests                           func() map[string]string
 }
 
 // NoSizeError means that every size is ruled out, and none by the compiler.
@@ -75,7 +75,7 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 	}
 	b.Job.FirstConfig = added[0]
 	b.chooseBuffersToRestore(added)
-	if err := inspectSource(ctx, b); err != nil {
+	if err := checkDefinesAndWarn(ctx, b); err != nil {
 		return nil, BlameInput(err)
 	}
 	if err := addReferenceAndInputMakers(ctx, b); err != nil {
@@ -103,15 +103,15 @@ func (b *Build) Add(ctx context.Context, configurations []results.Configuration)
 }
 
 func newJob(plan Plan) gpu.Job {
-	w, job := plan.Workload, plan.Subject.Job
-	job.Rules = check.Rules{Buffers: slices.Clone(w.Buffers), HasReference: w.Reference != nil}
+	w, job := plan.Workload, plan.Subject.BaseJob
+	job.Rules = check.Rules{Buffers: slices.Clone(w.Buffers), HasReference: w.ReferenceLaunch != nil}
 	job.Cache, job.NoGuards = plan.Cache, plan.NoGuards
 	job.Name, job.Constants, job.Snapshot, job.StackBytes, job.HeapBytes = w.Name, w.Constants, w.Snapshot, w.StackBytes, w.HeapBytes
-	job.Setups, job.InputKernels = map[results.Configuration]gpu.Setup{}, map[string]int{}
+	job.Setups, job.InputMakerCodeIndex = map[results.Configuration]gpu.Setup{}, map[string]int{}
 	for i, b := range job.Buffers {
 		if b.CPUReference != nil {
 			// Two outputs that are each within the tolerance of the truth may be twice that apart.
-			job.Buffers[i].Tolerance, job.UnitScale = 2*b.Tolerance, true
+			job.Buffers[i].Tolerance, job.ToleranceScaleIsOne = 2*b.Tolerance, true
 		}
 	}
 	return job
@@ -121,7 +121,7 @@ func newJob(plan Plan) gpu.Job {
 func (b *Build) addSetups(ctx context.Context, configurations []results.Configuration) (added []results.Configuration, rejection, err error) {
 	var allowed []results.Configuration
 	for _, c := range configurations {
-		c = c.Base()
+		c = c.BlockAndTunedOnly()
 		if _, known := b.Launches[c]; known {
 			continue
 		}
@@ -134,13 +134,13 @@ func (b *Build) addSetups(ctx context.Context, configurations []results.Configur
 	}
 	b.compileAll(ctx, allowed)
 	for _, c := range allowed {
-		if err := b.addInputsIfUnedited(b.Compiled(b.Launches[c]).inputs); err != nil {
+		if err := b.addDigestsIfUnedited(b.Compiled(b.Launches[c]).inputDigests); err != nil {
 			return nil, nil, err
 		}
 		err := b.addSetup(c)
 		if e, ok := errors.AsType[*compile.Error](err); ok {
 			l := b.Launches[c]
-			l.RefusedReason, rejection = "does not compile: "+e.Summary(), cmp.Or(rejection, err)
+			l.RefusedReason, rejection = "does not compile: "+e.FirstErrorLine(), cmp.Or(rejection, err)
 			b.Launches[c], b.CompileErrors[c] = l, e
 		} else if err != nil && !b.skipIfBadTunedValues(c, err) {
 			return nil, nil, err
@@ -177,10 +177,10 @@ func (b *Build) addSetup(c results.Configuration) error {
 	if made.Err != nil {
 		return made.Err
 	}
-	if use := b.Plan.Axis.NeedsPTXFor; use != "" && made.Code.PTX == "" {
+	if use := b.Plan.Axis.NeedsPTXPhrase; use != "" && made.Code.PTX == "" {
 		return fmt.Errorf("%s holds no PTX, so it cannot be %s; name the .cu or .ptx file", l.Source.Path, use)
 	}
-	l, err := withClustersOf(b, c, l, made.Code)
+	l, err := withAttributesAndClusterGrid(b, c, l, made.Code)
 	if err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func (b *Build) addSetup(c results.Configuration) error {
 	index, err := b.addCode(made.Code, l.Arguments, !isTuned)
 	if err == nil {
 		l.Source.PTX = "" // the worker has it in the code
-		b.Job.Setups[c] = gpu.Setup{Launch: l, Code: index}
+		b.Job.Setups[c] = gpu.Setup{Launch: l, CodeIndex: index}
 	}
 	return err
 }
@@ -206,8 +206,8 @@ func (b *Build) addCode(code *compile.Code, arguments []workload.Value, swept bo
 	if i := slices.Index(b.Codes, code); i >= 0 && err == nil {
 		return i, nil
 	}
-	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.Entry, Barriers: code.Properties.Barriers, Needs: code.Properties.Needs}
-	added.Variables = code.Variables()
+	added := gpu.Code{Image: code.Image, PTX: code.PTX, Entry: code.EntrySymbol, Barriers: code.EntryProperties.Barriers, Needs: code.EntryProperties.Needs}
+	added.Variables = code.DeviceVariableSymbols()
 	if accept := b.Plan.Subject.AcceptCode; accept != nil {
 		err = accept(code, &added, err)
 	}
@@ -234,13 +234,13 @@ func (b *Build) addCode(code *compile.Code, arguments []workload.Value, swept bo
 
 // CodeOf takes a configuration that can launch.
 func (b *Build) CodeOf(base results.Configuration) *compile.Code {
-	return b.Codes[b.Job.Setups[base].Code]
+	return b.Codes[b.Job.Setups[base].CodeIndex]
 }
 
 // CodePerSize reports whether the block size is compiled in, going by the configurations with the same values as this one.
 func (b *Build) CodePerSize(at results.Configuration) bool {
 	for c, setup := range b.Job.Setups {
-		if c.Tuned == at.Tuned && setup.Code != b.Job.Setups[at].Code {
+		if c.Tuned == at.Tuned && setup.CodeIndex != b.Job.Setups[at].CodeIndex {
 			return true
 		}
 	}

@@ -25,16 +25,16 @@ type Changes struct {
 // ChangesSince compiles each of an earlier run's configurations again, which the cache makes quick.
 func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
 	if earlier.Inputs == nil {
-		return changesWithoutInputs(ctx, earlier, plan, compiler)
+		return changesWithoutDigests(ctx, earlier, plan, compiler)
 	}
 	arch, w := compile.Arch(earlier.Device.Limits), plan.Workload
-	now, found := results.Inputs{Data: dataDigests(w)}, Changes{NewlyCompiling: map[results.Configuration]bool{}}
-	if w.Reference != nil {
-		code, err := compiler.Load(ctx, w.Reference.Source, arch)
+	now, found := results.Inputs{DataDigests: dataDigests(w)}, Changes{NewlyCompiling: map[results.Configuration]bool{}}
+	if w.ReferenceLaunch != nil {
+		code, err := compiler.Load(ctx, w.ReferenceLaunch.Source, arch)
 		if err != nil {
 			return Changes{}, err
 		}
-		now.Add(referenceInputs(w.Reference.Source, code))
+		now.Add(referenceInputDigests(w.ReferenceLaunch.Source, code))
 	}
 	var mutex sync.Mutex
 	err := lists.InParallel(pointsBySource(earlier, plan), func(_ int, same pointsOfSource) error {
@@ -48,7 +48,7 @@ func ChangesSince(ctx context.Context, earlier *results.Run, plan Plan, compiler
 		if err != nil && !errors.Is(BlameInput(err), blame.ErrInput) {
 			return err
 		}
-		if plan.ManyCodes {
+		if plan.ManyCompilations {
 			compiler.ClearMemoryCache()
 		}
 		mutex.Lock()
@@ -75,14 +75,14 @@ func (c *Changes) noteSourceChange(same pointsOfSource, code *compile.Code, then
 		}
 		return
 	}
-	now := inputsOf(same.source, code)
+	now := inputDigestsOf(same.source, code)
 	c.Description = now.ChangeSince(then)
-	for build := range now.Code {
-		if _, compiledThen := then.Code[build]; compiledThen {
+	for build := range now.CodeDigests {
+		if _, compiledThen := then.CodeDigests[build]; compiledThen {
 			continue
 		}
 		for _, p := range same.points {
-			c.NewlyCompiling[p.Base()] = true
+			c.NewlyCompiling[p.BlockAndTunedOnly()] = true
 			if p.Status != results.Skipped && c.Description == "" {
 				c.Description = "its entry is another kernel now"
 			}
@@ -100,7 +100,7 @@ func pointsBySource(run *results.Run, plan Plan) []pointsOfSource {
 	bySource := map[string]pointsOfSource{}
 	for i := range run.Points {
 		p := &run.Points[i]
-		l, err := plan.LaunchAt(p.Base())
+		l, err := plan.LaunchAt(p.BlockAndTunedOnly())
 		l.RegisterCap = 0
 		if err == nil && l.RefusedReason == "" && (p.Trial == nil || !p.Trial.CompileTimedOut) {
 			bySource[CodeKey(l)] = pointsOfSource{l.Source, append(bySource[CodeKey(l)].points, p)}
@@ -112,11 +112,11 @@ func pointsBySource(run *results.Run, plan Plan) []pointsOfSource {
 // OldRecordReason is the change since a record that is too old to tell.
 const OldRecordReason = "an earlier release saved it, with too little to tell that its code and data are the same"
 
-// changesWithoutInputs is for a record that has only its first code's hash. The files' times must speak for the rest.
-func changesWithoutInputs(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
+// changesWithoutDigests is for a record that has only its first code's hash. The files' times must speak for the rest.
+func changesWithoutDigests(ctx context.Context, earlier *results.Run, plan Plan, compiler *compile.Compiler) (Changes, error) {
 	paths, sameHash := slices.Collect(maps.Values(dataFiles(plan.Workload))), earlier.Kernel.Compiler == ""
 	sources := lists.Map(pointsBySource(earlier, plan), func(same pointsOfSource) workload.Source { return same.source })
-	if reference := plan.Workload.Reference; reference != nil {
+	if reference := plan.Workload.ReferenceLaunch; reference != nil {
 		sources = append(sources, reference.Source)
 	}
 	for _, source := range sources {

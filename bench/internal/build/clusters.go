@@ -9,13 +9,13 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// withLaunchKindOf fills in what the workload leaves open.
-func withLaunchKindOf(l workload.Launch, code *compile.Code) (workload.Launch, error) {
-	l.Cooperative = cmp.Or(l.Cooperative, new(code.Properties.SyncsGrid))
+// withLaunchAttributesOf fills in what the workload leaves open.
+func withLaunchAttributesOf(l workload.Launch, code *compile.Code) (workload.Launch, error) {
+	l.Cooperative = cmp.Or(l.Cooperative, new(code.EntryProperties.SyncsGrid))
 	switch required := code.RequiredCluster; {
 	case required.X > 0 && l.Cluster.X > 0 && l.Cluster != required:
 		return l, fmt.Errorf("%s requires a cluster of %s, not %s; leave `cluster` out", code.Name, required, l.Cluster)
-	case required.X == 0 && l.Cluster.X == 0 && code.Properties.InClusters:
+	case required.X == 0 && l.Cluster.X == 0 && code.EntryProperties.InClusters:
 		return l, fmt.Errorf("%s must be launched in clusters, and its code does not give their size; add `cluster` to the spec, as in `cluster: 2`", code.Name)
 	case required.X > 0:
 		l.Cluster = required
@@ -23,8 +23,8 @@ func withLaunchKindOf(l workload.Launch, code *compile.Code) (workload.Launch, e
 	return l, nil
 }
 
-// withClustersOf is withLaunchKindOf for the kernel that is swept, whose grid grows to whole clusters.
-func withClustersOf(b *Build, c results.Configuration, l workload.Launch, code *compile.Code) (_ workload.Launch, err error) {
+// withAttributesAndClusterGrid is withLaunchAttributesOf for the kernel that is swept, whose grid grows to whole clusters.
+func withAttributesAndClusterGrid(b *Build, c results.Configuration, l workload.Launch, code *compile.Code) (_ workload.Launch, err error) {
 	switch isFinal := b.Plan.Subject.GridIsFinal; {
 	case isFinal != nil && isFinal(code):
 		return l, nil
@@ -33,5 +33,5 @@ func withClustersOf(b *Build, c results.Configuration, l workload.Launch, code *
 			return l, err
 		}
 	}
-	return withLaunchKindOf(l, code)
+	return withLaunchAttributesOf(l, code)
 }

@@ -28,8 +28,8 @@ type Toolchain struct {
 	Progress func(share float64)
 	// Background has all work that goes on beside the GPU's.
 	Background *sync.WaitGroup
-	// GPUIsBusy means that the GPU still has other plans to run first.
-	GPUIsBusy bool
+	// OtherPlansRunFirst means that the GPU still has other plans to run first.
+	OtherPlansRunFirst bool
 
 	compiled map[string]*CompileResult // by CodeKey
 }
@@ -45,7 +45,7 @@ type CompileResult struct {
 	done  bool
 
 	Code           *compile.Code
-	inputs         results.Inputs
+	inputDigests   results.Inputs
 	restoreReasons []string // by buffer: why the kernel's time may depend on its content
 	Duration       time.Duration
 	Err            error
@@ -67,7 +67,7 @@ func (t Toolchain) CompileFuncFor(l workload.Launch, buffers []workload.Buffer) 
 		made.mutex.Lock()
 		defer made.mutex.Unlock()
 		if began := time.Now(); !made.done {
-			if made.Code, made.inputs, made.Err = t.load(ctx, l); made.Err == nil {
+			if made.Code, made.inputDigests, made.Err = t.load(ctx, l); made.Err == nil {
 				made.restoreReasons, made.Err = reasonsToRestoreBuffers(made.Code, l.Arguments, buffers)
 			}
 			made.Duration, made.done = time.Since(began), !errors.Is(made.Err, context.Canceled)
@@ -81,7 +81,7 @@ func (t Toolchain) load(ctx context.Context, l workload.Launch) (*compile.Code, 
 	if err != nil {
 		return nil, results.Inputs{}, err
 	}
-	inputs := inputsOf(l.Source, code)
+	inputs := inputDigestsOf(l.Source, code)
 	if l.RegisterCap > 0 {
 		code, err = t.withRegisterCap(ctx, code, l)
 	}
@@ -94,7 +94,7 @@ func (t Toolchain) withRegisterCap(ctx context.Context, code *compile.Code, l wo
 		return nil, fmt.Errorf("%s holds no PTX, so it cannot be compiled under a register cap; name the .cu or .ptx file", l.Source.Path)
 	}
 	capped := *code
-	if capped.PTX, err = rewrite.CapRegisters(code.PTX, code.Entry, l.RegisterCap); err != nil {
+	if capped.PTX, err = rewrite.CapRegisters(code.PTX, code.EntrySymbol, l.RegisterCap); err != nil {
 		return nil, err
 	}
 	if capped.Image = nil; t.Compiler.CanAssemble(code) { // otherwise the driver compiles it
@@ -117,10 +117,10 @@ func (b *Build) compileAll(ctx context.Context, configurations []results.Configu
 			made := compile(ctx)
 			mutex.Lock()
 			defer mutex.Unlock()
-			if made.Err == nil && !b.Plan.ManyCodes {
+			if made.Err == nil && !b.Plan.ManyCompilations {
 				b.Copies.StartAssembling(ctx, made.Code, gpu.Copy{Purpose: gpu.ToRecordWarps}) // on the core that is now free
 			}
-			if done++; isNew && workload.IsCUDA(l.Source.Path) {
+			if done++; isNew && workload.IsCUDASource(l.Source.Path) {
 				b.Progress(float64(done) / float64(len(byCode)))
 			}
 			return nil
@@ -158,13 +158,13 @@ func (b *Build) KeepOnly(configurations []results.Configuration) {
 		return slices.Index(b.Codes, codes[old])
 	}
 	for c, setup := range b.Job.Setups {
-		setup.Code = renumber(setup.Code)
+		setup.CodeIndex = renumber(setup.CodeIndex)
 		b.Job.Setups[c] = setup
 	}
-	for entry, code := range b.Job.InputKernels {
-		b.Job.InputKernels[entry] = renumber(code)
+	for entry, code := range b.Job.InputMakerCodeIndex {
+		b.Job.InputMakerCodeIndex[entry] = renumber(code)
 	}
 	if b.Job.Reference != nil {
-		b.Job.Reference.Code = renumber(b.Job.Reference.Code)
+		b.Job.Reference.CodeIndex = renumber(b.Job.Reference.CodeIndex)
 	}
 }

@@ -48,9 +48,9 @@ func (cs CopyAssembler) StartAssembling(ctx context.Context, code *compile.Code,
 		defer close(a.done)
 		ctx, cancel := context.WithTimeout(compile.AtLowPriority(ctx), assembleTimeout)
 		defer cancel()
-		text, err := c.PTX(code.PTX, code.Entry)
+		text, err := c.PTX(code.PTX, code.EntrySymbol)
 		if err != nil && key.Copy != c { // what takes no cap goes without
-			text, err = key.PTX(code.PTX, code.Entry)
+			text, err = key.PTX(code.PTX, code.EntrySymbol)
 		}
 		if err == nil {
 			a.cubin, _ = cs.tools.Compiler.Assemble(ctx, code, text)

@@ -20,11 +20,11 @@ func addReferenceAndInputMakers(ctx context.Context, b *Build) error {
 		}
 		return b.addCode(code, l.Arguments, false)
 	}
-	if w.Reference != nil {
+	if w.ReferenceLaunch != nil {
 		var r gpu.Setup
 		var err error
-		if r.Code, err = add(*w.Reference); err == nil {
-			r.Launch, err = withLaunchKindOf(*w.Reference, b.Codes[r.Code])
+		if r.CodeIndex, err = add(*w.ReferenceLaunch); err == nil {
+			r.Launch, err = withLaunchAttributesOf(*w.ReferenceLaunch, b.Codes[r.CodeIndex])
 		}
 		if err == nil && r.Cluster.X > 0 && !dim.Divides(r.Cluster, r.Grid) {
 			err = fmt.Errorf("its grid of %s is not a whole number of clusters of %s blocks; give it another `block` or `grid`", r.Grid, r.Cluster)
@@ -33,19 +33,19 @@ func addReferenceAndInputMakers(ctx context.Context, b *Build) error {
 			return fmt.Errorf("the reference kernel: %w", err)
 		}
 		b.Job.Reference = &r
-		b.Inputs.Add(referenceInputs(w.Reference.Source, b.Codes[r.Code]))
+		b.InputDigests.Add(referenceInputDigests(w.ReferenceLaunch.Source, b.Codes[r.CodeIndex]))
 	}
 	for _, buffer := range w.Buffers {
 		if buffer.Fill.Kind != workload.MadeByKernel {
 			continue
 		}
 		maker := b.Launches[b.Job.FirstConfig]
-		maker.Source.Entry = buffer.Fill.Entry
+		maker.Source.Entry = buffer.Fill.KernelName
 		index, err := add(maker)
 		if err != nil {
 			return fmt.Errorf("the kernel that makes %s: %w", buffer.Name, err)
 		}
-		b.Job.InputKernels[buffer.Fill.Entry] = index
+		b.Job.InputMakerCodeIndex[buffer.Fill.KernelName] = index
 	}
 	return nil
 }

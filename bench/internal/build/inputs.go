@@ -21,36 +21,36 @@ func ShortDigest(text string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:digestDigits]
 }
 
-func inputsOf(source workload.Source, code *compile.Code) results.Inputs {
+func inputDigestsOf(source workload.Source, code *compile.Code) results.Inputs {
 	build := strings.Join(slices.Concat([]string{code.Name}, source.Defines), " ")
-	in := results.Inputs{Files: code.FileDigests(source), Code: map[string]string{build: code.Digest()[:digestDigits]}}
-	for name, digest := range in.Files {
-		in.Files[name] = digest[:digestDigits]
+	in := results.Inputs{FileDigests: code.FileDigests(source), CodeDigests: map[string]string{build: code.Digest()[:digestDigits]}}
+	for name, digest := range in.FileDigests {
+		in.FileDigests[name] = digest[:digestDigits]
 	}
 	if code.Compiler != "" {
-		in.Flags = ShortDigest(fmt.Sprintf("%q %q %q %q", code.Compiler, source.Options, os.Getenv("NVCC_PREPEND_FLAGS"), os.Getenv("NVCC_APPEND_FLAGS")))
+		in.CompilerDigest = ShortDigest(fmt.Sprintf("%q %q %q %q", code.Compiler, source.Options, os.Getenv("NVCC_PREPEND_FLAGS"), os.Getenv("NVCC_APPEND_FLAGS")))
 	}
 	return in
 }
 
-// referenceInputs has names of its own, since a reference in another folder may have the kernel's.
-func referenceInputs(source workload.Source, code *compile.Code) results.Inputs {
-	own, in := inputsOf(source, code), results.Inputs{Files: map[string]string{}, Code: map[string]string{}}
-	for name, digest := range own.Files {
-		in.Files["the reference's "+name] = digest
+// referenceInputDigests has names of its own, since a reference in another folder may have the kernel's.
+func referenceInputDigests(source workload.Source, code *compile.Code) results.Inputs {
+	own, in := inputDigestsOf(source, code), results.Inputs{FileDigests: map[string]string{}, CodeDigests: map[string]string{}}
+	for name, digest := range own.FileDigests {
+		in.FileDigests["the reference's "+name] = digest
 	}
-	for build, digest := range own.Code {
-		in.Code["the reference "+build] = digest
+	for build, digest := range own.CodeDigests {
+		in.CodeDigests["the reference "+build] = digest
 	}
 	return in
 }
 
-// addInputsIfUnedited refuses code that was compiled after an edit, since its times would mix with those from before.
-func (b *Build) addInputsIfUnedited(in results.Inputs) error {
-	if change := b.Inputs.ChangeSince(results.Inputs{Files: in.Files}); change != "" {
+// addDigestsIfUnedited refuses code that was compiled after an edit, since its times would mix with those from before.
+func (b *Build) addDigestsIfUnedited(in results.Inputs) error {
+	if change := b.InputDigests.ChangeSince(results.Inputs{FileDigests: in.FileDigests}); change != "" {
 		return fmt.Errorf("%s while it was being measured; run sweep again, and edit a copy meanwhile", change)
 	}
-	b.Inputs.Add(in)
+	b.InputDigests.Add(in)
 	return nil
 }
 

@@ -13,18 +13,18 @@ import (
 // surveyOtherSizes looks at the 1D sizes that were not asked for, without building them. The driver may suggest one,
 // and they show whether a buffer's length follows the grid or only happens to equal it.
 func surveyOtherSizes(b *Build) {
-	b.Job.SharedBytesByBlock = make([]int, dim.MaxBlockThreads+1)
+	b.Job.SharedBytesByBlockSize = make([]int, dim.MaxBlockThreads+1)
 	b.Job.ElementPerBlock = slices.Repeat([]bool{true}, len(b.Job.Buffers))
 	b.Job.MinCapacities = make([]int64, len(b.Job.Buffers))
 	note := func(l workload.Launch) {
 		if b.noteBufferLengths(l); l.Block.Rank() == 1 && l.Block.X <= dim.MaxBlockThreads {
-			b.Job.SharedBytesByBlock[l.Block.X] = l.SharedBytes
+			b.Job.SharedBytesByBlockSize[l.Block.X] = l.SharedBytes
 		}
 	}
 	for _, setup := range b.Job.Setups {
 		note(setup.Launch)
 	}
-	if b.Plan.MultiDimBlocks || b.Plan.Axis.OneBlockSize || b.Job.NoSuggestion {
+	if b.Plan.MultiDimBlocks || b.Plan.Axis.OneBlockSize || b.Job.NoSuggestedBlock {
 		return
 	}
 	for size := occupancy.WarpSize; size <= dim.MaxBlockThreads; size += occupancy.WarpSize {
@@ -34,7 +34,7 @@ func surveyOtherSizes(b *Build) {
 		}
 		l, err := b.Plan.Workload.LaunchAt(c.Block)
 		if err == nil {
-			l, err = withClustersOf(b, c, l, b.CodeOf(b.Job.FirstConfig))
+			l, err = withAttributesAndClusterGrid(b, c, l, b.CodeOf(b.Job.FirstConfig))
 		}
 		if err == nil && isCheapToAdd(b, l) {
 			b.SuggestableSizes = append(b.SuggestableSizes, c)

@@ -23,7 +23,7 @@ import (
 // Plan is what to build.
 type Plan struct {
 	Kernel   *workload.Kernel
-	Choices  workload.Choices
+	Choices  workload.ProblemOptions
 	Workload *workload.Workload // as the two resolve
 	Subject  Subject
 	Axis     strategy.Axis
@@ -36,12 +36,12 @@ type Plan struct {
 
 	// A strategy may set the rest.
 
-	// ChooseFirst returns the configurations to build before the GPU is needed. If it is nil, they are all the Blocks.
-	ChooseFirst func(Plan) []results.Configuration
-	// VariesNames means that configurations carry values of the workload's tuned names. Only Tuning reads it.
-	VariesNames bool
-	// ManyCodes means that there may be thousands, of which most are never explained.
-	ManyCodes bool
+	// ChooseFirstToBuild returns the configurations to build before the GPU is needed. If it is nil, they are all the Blocks.
+	ChooseFirstToBuild func(Plan) []results.Configuration
+	// VariesTunedValues means that configurations carry values of the workload's tuned names. Only Tuning reads it.
+	VariesTunedValues bool
+	// ManyCompilations means that there may be thousands, of which most are never explained.
+	ManyCompilations bool
 	// CompileTimeout is for each configuration; 0 for none.
 	CompileTimeout time.Duration
 }
@@ -50,8 +50,8 @@ type Plan struct {
 type Subject struct {
 	// KnownGoodBlock is a size whose result is known to be right. It is built first, and the others are held to it.
 	KnownGoodBlock dim.Dim
-	// Job has what the worker needs to know beyond the workload.
-	Job gpu.Job
+	// BaseJob has what the worker needs to know beyond the workload.
+	BaseJob gpu.Job
 	// AcceptCode completes what the worker gets of a code. mismatch is how its parameters differ from the arguments, or nil.
 	AcceptCode func(code *compile.Code, forWorker *gpu.Code, mismatch error) error
 	// GridIsFinal reports whether a code's grid goes to the driver as the workload gives it, with no regard to clusters.
@@ -62,15 +62,15 @@ type Subject struct {
 
 // ResolveForGPU adds what needs a GPU or a compiler to be known.
 func (p Plan) ResolveForGPU(ctx context.Context, sms int, t Toolchain) (_ Plan, err error) {
-	if p, err = p.WithHeaderDefaults(ctx, t); err == nil && p.Workload.WithSMs != nil {
+	if p, err = p.WithMacroDefaults(ctx, t); err == nil && p.Workload.WithSMs != nil {
 		p.Choices.SMs = sms
 		p.Workload, err = p.Workload.WithSMs(sms)
 	}
 	return p, BlameInput(err)
 }
 
-// WithHeaderDefaults asks the compiler for the source's headers, if a tuned define has no value in use so far.
-func (p Plan) WithHeaderDefaults(ctx context.Context, t Toolchain) (Plan, error) {
+// WithMacroDefaults asks the compiler for the source's headers, if a tuned define has no value in use so far.
+func (p Plan) WithMacroDefaults(ctx context.Context, t Toolchain) (Plan, error) {
 	tuned, source := p.Workload.TuningOrEmpty(), p.Workload.Source
 	inUse := tuned.UntunedValues.Map()
 	if !slices.ContainsFunc(tuned.Names, func(n workload.TunedName) bool {
@@ -96,7 +96,7 @@ func (p Plan) WithAssumedValues(values map[string]string) (_ Plan, err error) {
 
 // Tuning is empty unless names vary.
 func (p Plan) Tuning() *workload.Tuning {
-	if !p.VariesNames {
+	if !p.VariesTunedValues {
 		return &workload.Tuning{}
 	}
 	return p.Workload.TuningOrEmpty()
@@ -120,11 +120,11 @@ func (p Plan) launchInClusters(c results.Configuration, cluster dim.Dim) (worklo
 func (p Plan) firstConfigurations() []results.Configuration {
 	switch {
 	case p.Subject.KnownGoodBlock != dim.Dim{}:
-		return AtBlocks(p.Tuning().UntunedValues, slices.Concat([]dim.Dim{p.Subject.KnownGoodBlock}, p.Blocks))
-	case p.ChooseFirst != nil:
-		return p.ChooseFirst(p)
+		return ConfigurationsAtBlocks(p.Tuning().UntunedValues, slices.Concat([]dim.Dim{p.Subject.KnownGoodBlock}, p.Blocks))
+	case p.ChooseFirstToBuild != nil:
+		return p.ChooseFirstToBuild(p)
 	}
-	return AtBlocks(p.Tuning().UntunedValues, p.Blocks)
+	return ConfigurationsAtBlocks(p.Tuning().UntunedValues, p.Blocks)
 }
 
 // FirstSources returns up to n different ones of those that are built first.
@@ -141,8 +141,8 @@ func (p Plan) FirstSources(n int) []workload.Source {
 	return slices.Collect(maps.Values(sources))
 }
 
-// AtBlocks returns a configuration for each block, all with the same values.
-func AtBlocks(values tuning.Values, blocks []dim.Dim) []results.Configuration {
+// ConfigurationsAtBlocks returns a configuration for each block, all with the same values.
+func ConfigurationsAtBlocks(values tuning.Values, blocks []dim.Dim) []results.Configuration {
 	return lists.Map(blocks, func(block dim.Dim) results.Configuration { return results.Configuration{Block: block, Tuned: values} })
 }
 

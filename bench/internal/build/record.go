@@ -13,26 +13,26 @@ import (
 func (b *Build) Record(run *results.Run) {
 	w, first, code := b.Plan.Workload, b.Launches[b.Job.FirstConfig], b.CodeOf(b.Job.FirstConfig)
 	run.Kernel = results.Kernel{
-		Name: w.Name, Spec: w.SpecYAML, Parameters: w.Parameters, UnexpandedBuild: &results.Build{Defines: w.Source.Defines},
-		Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, CodePerSize: b.CodePerSize(b.Job.FirstConfig),
-		Macros: b.macros, MacrosInHeaders: b.macrosInHeaders, ExternC: code.Entry == code.Name, ExternCNames: b.externC,
-		Bytes: first.TrafficBytes, FLOPs: first.FLOPs, Cooperative: first.IsCooperative(),
+		Name: w.Name, SpecYAML: w.SpecYAML, Parameters: w.Parameters, UnexpandedBuild: &results.Build{Defines: w.Source.Defines},
+		Entry: code.Name, SHA256: code.SHA256(), Compiler: code.Compiler, CompiledPerBlockSize: b.CodePerSize(b.Job.FirstConfig),
+		Macros: b.macros, MacrosInHeaders: b.macrosInHeaders, ExternC: code.EntrySymbol == code.Name, ExternCNames: b.externCNames,
+		MinDRAMBytes: first.TrafficBytes, FLOPs: first.FLOPs, Cooperative: first.IsCooperative(),
 	}
 	if hasTemplateArguments(w.Source) {
 		run.Kernel.UnexpandedBuild.Entry = w.Source.Entry
 	}
-	run.Inputs = &results.Inputs{Data: b.dataDigests()}
-	run.Inputs.Add(b.Inputs)
+	run.Inputs = &results.Inputs{DataDigests: b.dataDigests()}
+	run.Inputs.Add(b.InputDigests)
 }
 
 func hasTemplateArguments(source workload.Source) bool { return strings.Contains(source.Entry, "<") }
 
 // NewPoint returns a configuration's point, with what is known of it without the driver.
 func (b *Build) NewPoint(c results.Configuration) *results.Point {
-	l, first := b.Launches[c.Base()], b.Launches[b.Job.FirstConfig]
+	l, first := b.Launches[c.BlockAndTunedOnly()], b.Launches[b.Job.FirstConfig]
 	p := &results.Point{
-		Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), Threads: l.Threads,
-		SharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap, Tuned: c.Tuned,
+		Block: c.Block.Count(), Grid: cmp.Or(c.Grid, int64(l.Grid.Count())), WorkingThreads: l.ThreadsWithWork,
+		DynamicSharedBytes: l.SharedBytes, RegisterCap: c.RegisterCap, Tuned: c.Tuned,
 	}
 	if b.Plan.MultiDimBlocks || c.Block.Rank() > 1 {
 		p.Shape = &c.Block
@@ -44,7 +44,7 @@ func (b *Build) NewPoint(c results.Configuration) *results.Point {
 		p.Cluster = &l.Cluster
 	}
 	if l.RefusedReason == "" && (l.TrafficBytes != first.TrafficBytes || l.FLOPs != first.FLOPs) {
-		p.Work = &results.Work{Bytes: l.TrafficBytes, FLOPs: l.FLOPs}
+		p.OwnWork = &results.Work{Bytes: l.TrafficBytes, FLOPs: l.FLOPs}
 	}
 	if source := b.Plan.Workload.Source; l.RefusedReason == "" && (hasTemplateArguments(source) || source.Defines != nil) {
 		p.Build = b.Plan.HowToCompile(l)
@@ -55,7 +55,7 @@ func (b *Build) NewPoint(c results.Configuration) *results.Point {
 // HowToCompile is for a point's record.
 func (p Plan) HowToCompile(l workload.Launch) *results.Build {
 	b := &results.Build{RegisterCap: l.RegisterCap}
-	if l.Source.Entry != p.Workload.Source.Entry || p.Tuning().IsTuned(tuning.Entry) {
+	if l.Source.Entry != p.Workload.Source.Entry || p.Tuning().IsTuned(tuning.EntryAxis) {
 		b.Entry = l.Source.Entry
 	}
 	for _, define := range l.Source.Defines {

@@ -43,14 +43,14 @@ func reasonsToRestoreBuffers(code *compile.Code, arguments []workload.Value, buf
 	}
 	places := make([]ptx.PointerPlace, len(buffers))
 	for i := range places {
-		places[i] = ptx.PointerPlace{Parameter: -1, Offset: i} // unless found below, its address is in a constant
+		places[i] = ptx.PointerPlace{ParameterIndex: -1, Offset: i} // unless found below, its address is in a constant
 	}
 	for parameter, argument := range arguments {
 		for _, p := range argument.Pointers {
-			places[p.Buffer] = ptx.PointerPlace{Parameter: parameter, Offset: p.Offset}
+			places[p.BufferIndex] = ptx.PointerPlace{ParameterIndex: parameter, Offset: p.Offset}
 		}
 	}
-	decides, err := ptx.Parse(code.PTX).ContentEffects(code.Entry, places)
+	decides, err := ptx.Parse(code.PTX).ContentEffects(code.EntrySymbol, places)
 	for i, s := range decides {
 		switch {
 		case s.Branch:

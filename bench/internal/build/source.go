@@ -11,8 +11,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// inspectSource asks the compiler how the source takes the defines, and the subject what else to warn of.
-func inspectSource(ctx context.Context, b *Build) error {
+// checkDefinesAndWarn asks the compiler how the source takes the defines, and the subject what else to warn of.
+func checkDefinesAndWarn(ctx context.Context, b *Build) error {
 	source, first, tuned := b.Plan.Workload.Source, b.CodeOf(b.Job.FirstConfig), b.Plan.Tuning()
 	var tunedDefines []string
 	for _, name := range tuned.Names {
@@ -24,8 +24,8 @@ func inspectSource(ctx context.Context, b *Build) error {
 			return err
 		}
 	}
-	b.macros, b.macrosInHeaders = first.OwnMacros(tunedDefines)
-	b.externC = first.ExternCNames()
+	b.macros, b.macrosInHeaders = first.MacrosDefinedAndUsedInHeaders(tunedDefines)
+	b.externCNames = first.ExternCNames()
 
 	written := lists.Filter(source.Defines, func(define string) bool {
 		name, _ := workload.SplitDefine(define)
@@ -35,9 +35,9 @@ func inspectSource(ctx context.Context, b *Build) error {
 	if err != nil {
 		return err
 	}
-	hasAllBlocks, isOther := b.Plan.ChooseFirst == nil, func(code *compile.Code) bool { return !code.HasSamePTX(first) }
+	hasAllBlocks, isOther := b.Plan.ChooseFirstToBuild == nil, func(code *compile.Code) bool { return !code.HasSamePTX(first) }
 	if warnings == nil && hasAllBlocks && len(b.Codes) > 1 && !slices.ContainsFunc(b.Codes, isOther) {
-		for _, define := range lists.Filter(source.Defines, workload.DependsOnBlockSize) {
+		for _, define := range lists.Filter(source.Defines, workload.DefineDependsOnBlock) {
 			warnings = append(warnings, fmt.Sprintf("the define %s gives the same code at every block size, "+
 				"so %s never uses it or overrides it; correct its name, or leave it out", define, source.Path))
 		}
@@ -47,12 +47,12 @@ func inspectSource(ctx context.Context, b *Build) error {
 			b.Warnings = append(b.Warnings, results.Warning{Code: code, Message: message})
 		}
 	}
-	warn(results.WarnDefine, warnings...)
+	warn(results.WarnIneffectiveDefine, warnings...)
 	if ofSubject := b.Plan.Subject.Warnings; ofSubject != nil {
 		warnings, err = ofSubject(ctx, b)
-		warn(results.WarnSpec, warnings...)
+		warn(results.WarnDoubtfulSpec, warnings...)
 	}
-	if first.Properties.Debug {
+	if first.EntryProperties.Debug {
 		warn(results.WarnDebugCode, "the kernel is debug code (-G), which is not optimised, "+
 			"so neither its times nor its best size hold for a release build. Compile it without -G; -lineinfo keeps the line numbers")
 	}

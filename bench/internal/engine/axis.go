@@ -13,7 +13,7 @@ import (
 )
 
 // AxisStrategy is the Strategy of a plain sweep.
-type AxisStrategy struct{ Choices strategy.Choices }
+type AxisStrategy struct{ Choices strategy.AxisOptions }
 
 //revive:disable:exported Strategy and strategy.Engine describe them.
 
@@ -34,7 +34,7 @@ func (s *Sweep) IsCooperative() bool {
 	return s.Build.Launches[s.Build.Job.FirstConfig].IsCooperative()
 }
 
-func (s *Sweep) SetThreads(ctx context.Context, threads int64) (err error) {
+func (s *Sweep) ResizeProblem(ctx context.Context, threads int64) (err error) {
 	plan := s.Build.Plan
 	if plan.Workload, err = plan.Workload.WithThreads(threads); err != nil {
 		return build.BlameInput(err)
@@ -53,7 +53,7 @@ func (s *Sweep) SuggestedBlock() (results.Configuration, bool) {
 }
 
 func (s *Sweep) LastTimeUS(p *results.Point) float64 {
-	return float64(s.Worker.Estimate(gpu.LaunchOf(p))) / float64(time.Microsecond)
+	return float64(s.Worker.EstimateLaunchTime(gpu.LaunchOf(p))) / float64(time.Microsecond)
 }
 
 func (s *Sweep) DispatchUS(ctx context.Context, p *results.Point) (float64, error) {

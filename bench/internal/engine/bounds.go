@@ -11,14 +11,14 @@ import (
 // needsBoundsCopy is false for a built-in's point, and one that is known to be right.
 func needsBoundsCopy(s *Sweep, p *results.Point) bool {
 	b := s.Build
-	isRight := b.Plan.Workload.IsBuiltinCode || p.Base() == b.Job.FirstConfig && p.BlockDim() == b.Plan.Subject.KnownGoodBlock
-	return !isRight && !p.Padded() && b.CodeOf(p.Base()).PTX != ""
+	isRight := b.Plan.Workload.IsBuiltinCode || p.BlockAndTunedOnly() == b.Job.FirstConfig && p.BlockDim() == b.Plan.Subject.KnownGoodBlock
+	return !isRight && !p.Padded() && b.CodeOf(p.BlockAndTunedOnly()).PTX != ""
 }
 
 func startBoundsCopies(ctx context.Context, s *Sweep, points []*results.Point) {
 	for _, p := range points {
 		if needsBoundsCopy(s, p) && p.RegisterCap == 0 {
-			s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
+			s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
 		}
 	}
 }
@@ -28,7 +28,7 @@ func (s *Sweep) RunBoundsCopy(ctx context.Context, p *results.Point) (gpu.Bounds
 	if !needsBoundsCopy(s, p) || s.boundsCopyFailed {
 		return gpu.BoundsResult{}, nil
 	}
-	cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
+	cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
 	bounded, err := worker.Call(ctx, s.Worker, gpu.CheckBounds{Launch: gpu.LaunchOf(p), Cubin: cubin})
 	if worker.KernelFailure(err) != nil {
 		s.boundsCopyFailed = true      // each further try could cost a new worker and a timeout

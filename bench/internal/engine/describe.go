@@ -54,7 +54,7 @@ func (s *Sweep) BuildMore(ctx context.Context, configurations []results.Configur
 func (s *Sweep) FitOrSkipPoints(ctx context.Context, points []*results.Point) error {
 	var asked []*results.Point
 	for _, p := range points {
-		p.Status, p.Reason = results.Skipped, s.Build.Launches[p.Base()].RefusedReason
+		p.Status, p.Reason = results.Skipped, s.Build.Launches[p.BlockAndTunedOnly()].RefusedReason
 		if p.Reason == "" {
 			asked = append(asked, p)
 		}
@@ -82,10 +82,10 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 		}
 	}
 
-	block, required, l := p.BlockDim(), s.Build.CodeOf(p.Base()).RequiredBlock, s.Build.Launches[p.Base()]
-	switch shared, byKind := fit.Usage.StaticSharedBytes+p.SharedBytes, whyLaunchKindRefusesGrid(s, p); {
-	case fit.Refused != "":
-		p.Reason = fit.Refused
+	block, required, l := p.BlockDim(), s.Build.CodeOf(p.BlockAndTunedOnly()).RequiredBlock, s.Build.Launches[p.BlockAndTunedOnly()]
+	switch shared, byKind := fit.Usage.StaticSharedBytes+p.DynamicSharedBytes, whyLaunchKindRefusesGrid(s, p); {
+	case fit.CompileError != "":
+		p.Reason = fit.CompileError
 	case p.Block > limits.ThreadsPerBlock:
 		p.Reason = fmt.Sprintf("this GPU allows at most %d threads a block", limits.ThreadsPerBlock)
 	case block.Z > maxBlockZ:
@@ -99,13 +99,13 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 	case p.Block > fit.LargestBlock:
 		p.Reason = fmt.Sprintf("the kernel's launch bounds allow at most %d threads a block", fit.LargestBlock)
 	case shared > limits.SharedBytesPerBlock:
-		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.Format(limits.SharedBytesPerBlock))
+		p.Reason = fmt.Sprintf("needs %s of shared memory, and this GPU allows %s a block", count.Of(shared, "byte"), count.WithCommas(limits.SharedBytesPerBlock))
 	case fit.BlocksPerSM == 0:
 		p.Reason = "the driver finds no room for one block on an SM"
 	case byKind != "":
 		p.Reason = byKind
-	case s.Exact && l.SpareThreads() > 0:
-		p.Reason = "does not divide " + count.Of(l.Threads, "thread")
+	case s.OnlyDividingSizes && l.SpareThreads() > 0:
+		p.Reason = "does not divide " + count.Of(l.ThreadsWithWork, "thread")
 		if p.Cluster != nil {
 			p.Reason += " into whole clusters"
 		}
@@ -116,14 +116,14 @@ func applyFit(s *Sweep, p *results.Point, fit gpu.Fit) {
 
 // whyLaunchKindRefusesGrid is empty if the point's grid suits a cooperative launch or its clusters, or needs to suit neither.
 func whyLaunchKindRefusesGrid(s *Sweep, p *results.Point) string {
-	l, resident := s.Build.Launches[p.Base()], int64(p.Occupancy.BlocksPerSM*s.GPU.SMs)
+	l, resident := s.Build.Launches[p.BlockAndTunedOnly()], int64(p.Occupancy.BlocksPerSM*s.GPU.SMs)
 	switch {
 	case l.Cluster.X > 0 && s.GPU.Limits.Major < 9:
 		return "clusters need compute capability 9.0, and this GPU is " + s.GPU.Limits.Arch()
 	case l.Cluster.X > 0 && !dim.Divides(l.Cluster, p.GridDim()):
 		return fmt.Sprintf("its grid is not a whole number of clusters of %s blocks", l.Cluster)
 	case l.IsCooperative() && p.Grid > resident:
-		return fmt.Sprintf("a cooperative launch needs all %s resident at once, and this GPU holds %s", count.Of(p.Grid, "block"), count.Format(resident))
+		return fmt.Sprintf("a cooperative launch needs all %s resident at once, and this GPU holds %s", count.Of(p.Grid, "block"), count.WithCommas(resident))
 	}
 	return ""
 }
@@ -136,5 +136,5 @@ func WhyGridTooTall(grid kernels.Dim) string {
 	if max(grid.Y, grid.Z) <= limit.GridYZ {
 		return ""
 	}
-	return fmt.Sprintf("needs a grid of %s, and a GPU takes %s blocks along y and z", grid, count.Format(limit.GridYZ))
+	return fmt.Sprintf("needs a grid of %s, and a GPU takes %s blocks along y and z", grid, count.WithCommas(limit.GridYZ))
 }

@@ -14,34 +14,34 @@ import (
 func (s *Sweep) Record(log telemetry.Log) *results.Run {
 	plan := s.Build.Plan
 	run := &results.Run{
-		Format: results.Format, ToolVersion: version.String(), Started: s.Started.UTC().Truncate(time.Millisecond), Device: s.GPU,
+		Format: results.FormatVersion, ToolVersion: version.String(), Started: s.Started.UTC().Truncate(time.Millisecond), Device: s.GPU,
 		Settings: results.Settings{
-			Vary: s.Vary, Cache: s.Build.Job.Cache, Seed: plan.Workload.Seed, Exact: s.Exact, TimeoutSeconds: s.Timeout.Seconds(),
+			Vary: s.Vary, Cache: s.Build.Job.Cache, Seed: plan.Workload.Seed, ExactThreadCount: s.OnlyDividingSizes, TimeoutSeconds: s.Timeout.Seconds(),
 			Energy: s.Energy, Counters: s.Counters,
 		},
-		Timing: s.Sampling.Timing, Points: CopyPoints(s.Points), Suggested: s.Suggested, Padded: CopyPoints(s.Padded),
+		Timing: s.Sampling.Timing, Points: CopyPoints(s.Points), DriverSuggested: s.Suggested, PaddedPoints: CopyPoints(s.Padded),
 		Warnings: []results.Warning{}, Telemetry: append([]results.TelemetryReading{}, log.Readings...),
 	}
 	s.Build.Record(run)
 	k, timing := &run.Kernel, &run.Timing
-	k.Usage, k.LocalBytes, k.LargestBlock = s.Facts.Kernel.Usage, s.Facts.Kernel.LocalBytes, s.Facts.Kernel.LargestBlock
-	k.Threads, k.StackBytes, k.HeapBytes = s.Threads, s.Facts.StackBytes, s.Facts.HeapBytes
+	k.Usage, k.LocalBytes, k.LargestBlock = s.Facts.KernelFit.Usage, s.Facts.KernelFit.LocalBytes, s.Facts.KernelFit.LargestBlock
+	k.Threads, k.StackBytes, k.HeapBytes = s.MaxGridThreads, s.Facts.StackBytes, s.Facts.HeapBytes
 	timing.Mode, timing.TickUS, timing.SamplesPerGate = results.Single, s.Facts.Timer.TickUS, s.Facts.Timer.SamplesPerGate
 	if s.Batches.LaunchesPerSample > 0 {
 		timing.Mode, timing.BatchLaunches = results.Batch, s.Batches.LaunchesPerSample
 	}
 	if i := slices.Index(s.Points, s.Suggested); i >= 0 {
-		run.Suggested = &run.Points[i]
+		run.DriverSuggested = &run.Points[i]
 	}
 	if plan.CurrentBlock != (results.Dim{}) {
-		run.Settings.Current = &plan.CurrentBlock
+		run.Settings.CurrentBlock = &plan.CurrentBlock
 	}
 	if s.Repeats > 0 {
 		run.Settings.Repeats = new(s.Repeats)
 	}
 	run.Device.DriverVersion = log.DriverVersion
-	if log.Name != nil {
-		run.Device.Name = *log.Name
+	if log.GPUName != nil {
+		run.Device.Name = *log.GPUName
 	}
 	s.Verifier.Record(run)
 	s.Strategy.Record(run)

@@ -18,7 +18,7 @@ type Round struct {
 	Suggested   []*results.Point // none if it is among the requested
 	Padded      []*results.Point
 	Roles       map[*results.Point]strategy.Role // of the requested
-	Experiments strategy.Experiments             // may be nil
+	Experiments strategy.PaddingPlanner          // may be nil
 }
 
 // PointsToExplain leaves out the rivals.
@@ -27,7 +27,7 @@ func (r *Round) PointsToExplain() []*results.Point {
 }
 
 // Evaluate is the one way in which any strategy has configurations checked, measured and recorded.
-func (s *Sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, experiments strategy.Experiments) error {
+func (s *Sweep) Evaluate(ctx context.Context, proposals []strategy.Proposal, experiments strategy.PaddingPlanner) error {
 	r, err := newRound(ctx, s, proposals)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (s *Sweep) ReadRestedClock(ctx context.Context) error {
 	if s.RestedMHz != nil {
 		return nil
 	}
-	readings, err := sampler.ReadClock(ctx, s.Worker, s.PreviousSteadyMHz)
+	readings, err := sampler.ReadRestedClock(ctx, s.Worker, s.PreviousSteadyMHz)
 	s.RestedMHz = readings.SMMHz
 	if readings.WhyUngated != "" { // so a busy host would be in the times
 		s.WaitForCompilers()
@@ -118,23 +118,23 @@ func verifyRound(ctx context.Context, s *Sweep, r *Round) error {
 // The points then share one count, and otherwise each has what it launches. It takes the points with these tuned values.
 func setThreadCounts(s *Sweep, values results.TunedValues) {
 	points := lists.Filter(slices.Concat(s.Points, unrequestedSuggestion(s)), func(p *results.Point) bool { return p.Grid != 0 && p.Tuned == values })
-	whole := func(p *results.Point) workload.Launch { return s.Build.Launches[p.Base()] }
+	whole := func(p *results.Point) workload.Launch { return s.Build.Launches[p.BlockAndTunedOnly()] }
 	needed, shared := int64(0), int64(math.MaxInt64)
 	for _, p := range points {
-		needed, shared = max(needed, whole(p).MinThreadsForGrid), min(shared, whole(p).Threads)
+		needed, shared = max(needed, whole(p).MinThreadsForGrid), min(shared, whole(p).ThreadsWithWork)
 	}
 	// A grid that is the same at every size was not rounded up to anything.
 	fixedGrid := !slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).Grid.Count() != whole(points[0]).Grid.Count() })
-	vary := shared < needed || fixedGrid && slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).Threads != shared })
-	s.Threads = 0
+	vary := shared < needed || fixedGrid && slices.ContainsFunc(points, func(p *results.Point) bool { return whole(p).ThreadsWithWork != shared })
+	s.MaxGridThreads = 0
 	for _, p := range slices.Concat(points, s.Padded) {
-		p.Threads = shared
+		p.WorkingThreads = shared
 		if vary {
-			p.Threads = int64(whole(p).Grid.Count()) * int64(p.Block)
+			p.WorkingThreads = int64(whole(p).Grid.Count()) * int64(p.Block)
 		}
-		s.Threads = max(s.Threads, p.Threads)
+		s.MaxGridThreads = max(s.MaxGridThreads, p.WorkingThreads)
 		if grid := p.Configuration(s.Vary).Grid; grid > 0 {
-			p.Threads = grid * int64(p.Block)
+			p.WorkingThreads = grid * int64(p.Block)
 		}
 	}
 }

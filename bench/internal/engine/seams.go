@@ -48,13 +48,13 @@ type Verifier interface {
 	FreezeReference()
 	// AgreedPoints returns the points that it may launch again.
 	AgreedPoints() []*results.Point
-	// ComparesLaunches reports whether some output has nothing to be checked against but another launch.
-	ComparesLaunches() bool
+	// HasOutputWithoutReference reports whether some output has nothing to be checked against but another launch.
+	HasOutputWithoutReference() bool
 
-	// BatchCopies returns the memory that each launch of a batch needs its own copy of, or why a batch would not do the checked work.
-	BatchCopies() (copied []gpu.CopiedBuffer, refused string)
-	// RightOnCopies reports whether the kernel gives its result on those of a batch of this many.
-	RightOnCopies(ctx context.Context, launches int) (bool, error)
+	// BuffersToCopyForBatch returns the memory that each launch of a batch needs its own copy of, or why a batch would not do the checked work.
+	BuffersToCopyForBatch() (copied []gpu.CopiedBuffer, refused string)
+	// IsRightOnBatchCopies reports whether the kernel gives its result on those of a batch of this many.
+	IsRightOnBatchCopies(ctx context.Context, launches int) (bool, error)
 
 	// Record adds what the checks have found.
 	Record(run *results.Run)
@@ -72,17 +72,17 @@ func (VerifierDefaults) FinalizeVerdicts(context.Context) error              { r
 func (VerifierDefaults) CheckBounds(context.Context, []*results.Point) error { return nil }
 func (VerifierDefaults) FreezeReference()                                    {}
 func (VerifierDefaults) AgreedPoints() []*results.Point                      { return nil }
-func (VerifierDefaults) ComparesLaunches() bool                              { return false }
-func (VerifierDefaults) BatchCopies() ([]gpu.CopiedBuffer, string) {
+func (VerifierDefaults) HasOutputWithoutReference() bool                     { return false }
+func (VerifierDefaults) BuffersToCopyForBatch() ([]gpu.CopiedBuffer, string) {
 	return nil, "nothing checks what a batch does"
 }
-func (VerifierDefaults) RightOnCopies(context.Context, int) (bool, error) { return true, nil }
-func (VerifierDefaults) Record(*results.Run)                              {}
-func (VerifierDefaults) Warn(*results.Run)                                {}
+func (VerifierDefaults) IsRightOnBatchCopies(context.Context, int) (bool, error) { return true, nil }
+func (VerifierDefaults) Record(*results.Run)                                     {}
+func (VerifierDefaults) Warn(*results.Run)                                       {}
 
 //revive:enable:exported
 
-// ChangedVariableReason is the reason why BatchCopies refuses such a kernel.
+// ChangedVariableReason is the reason why BuffersToCopyForBatch refuses such a kernel.
 func ChangedVariableReason(symbol string) string {
 	return "it changes the variable " + signature.VariableName(symbol) + ", which cannot be restored between launches; pass that in a buffer"
 }

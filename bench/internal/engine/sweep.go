@@ -18,13 +18,13 @@ import (
 
 // Settings are how to measure. They are those of a bench.Plan.
 type Settings struct {
-	Vary             results.Axis
-	Timing           results.TimingMode
-	Seed             uint64
-	Repeats          int
-	Timeout          time.Duration
-	Exact            bool
-	Energy, Counters bool
+	Vary              results.Axis
+	Timing            results.TimingMode
+	Seed              uint64
+	Repeats           int
+	Timeout           time.Duration
+	OnlyDividingSizes bool
+	Energy, Counters  bool
 }
 
 // Parts are what a sweep is put together from.
@@ -58,7 +58,7 @@ type Sweep struct {
 	// These go into the record.
 	Points, Padded []*results.Point
 	Suggested      *results.Point // may be among Points too
-	Threads        int64          // the most that a whole grid has
+	MaxGridThreads int64          // the most that a whole grid has
 	Sampling       sampler.Outcome
 
 	RestedMHz []float64
@@ -75,9 +75,9 @@ type Sweep struct {
 
 // Batches is what is known of timing the kernel back to back.
 type Batches struct {
-	// ForShortKernel asks for them if the kernel is too short for single launches. A Verifier may set it.
-	ForShortKernel bool
-	Planned        bool
+	// UseIfKernelIsShort asks for them if the kernel is too short for single launches. A Verifier may set it.
+	UseIfKernelIsShort bool
+	Planned            bool
 	gpu.BatchSize
 	// LaunchesPerSample is how many launches a timed sample has, or 0 for a single one.
 	LaunchesPerSample int

@@ -18,15 +18,15 @@ import (
 const (
 	// maxTimerFloorShare is the part of the best time above which the timer's floor gets a warning.
 	maxTimerFloorShare = 0.2
-	// targetFloorShare is where the suggested thread count would bring it.
-	targetFloorShare = 0.05
+	// targetTimerFloorShare is where the suggested thread count would bring it.
+	targetTimerFloorShare = 0.05
 )
 
 // warningOrder has the gravest first. Other codes come last.
 var warningOrder = []results.WarningCode{
-	results.WarnUnattributedFailure, results.WarnSuggestedSizeFailed, results.WarnOccupancy, results.WarnSpec, results.WarnDefine, results.WarnDebugCode,
-	results.WarnImpossibleRate, results.WarnNoOutput, results.WarnNotFinite, results.WarnThreadsVary, results.WarnUngated, results.WarnLowClock,
-	results.WarnSlowLaunches, results.WarnSharedGPU, results.WarnTimerFloor, results.WarnNoBatch, results.WarnNoEnergy, results.WarnExperiment,
+	results.WarnUnattributedFailure, results.WarnSuggestedSizeFailed, results.WarnOccupancyMismatch, results.WarnDoubtfulSpec, results.WarnIneffectiveDefine, results.WarnDebugCode,
+	results.WarnImpossibleRate, results.WarnWritesNothing, results.WarnNotFinite, results.WarnThreadsVary, results.WarnNotQueuedAhead, results.WarnLowClock,
+	results.WarnSlowLaunches, results.WarnSharedGPU, results.WarnTimerFloor, results.WarnBatchingRefused, results.WarnNoEnergy, results.WarnPaddedLaunchFailed,
 	results.WarnNoAchievedOccupancy, results.WarnNoCounts, results.WarnNoCounters, results.WarnNoTelemetry,
 }
 
@@ -40,23 +40,23 @@ func (s *Sweep) Warning(code results.WarningCode) string { return s.warnings[cod
 func listWarnings(s *Sweep, run *results.Run, telemetryErr error) []results.Warning {
 	for _, w := range s.Build.Warnings {
 		separator := "; "
-		if w.Code == results.WarnDefine { // whose messages hold semicolons
+		if w.Code == results.WarnIneffectiveDefine { // whose messages hold semicolons
 			separator = ". "
 		}
 		s.Warn(w.Code, WrapIfNotEmpty("", s.Warning(w.Code), separator)+w.Message)
 	}
 	summary := run.Summarize()
 	maps.Copy(s.warnings, map[results.WarningCode]string{
-		results.WarnUnattributedFailure: WrapIfNotEmpty("a group of several sizes failed, and no size failed again alone: ", s.Sampling.GroupFailure, ""),
+		results.WarnUnattributedFailure: WrapIfNotEmpty("a group of several sizes failed, and no size failed again alone: ", s.Sampling.UnattributedFailure, ""),
 		results.WarnSuggestedSizeFailed: failedSuggestionWarning(run),
-		results.WarnOccupancy:           occupancyMismatchWarning(s),
+		results.WarnOccupancyMismatch:   occupancyMismatchWarning(s),
 		results.WarnImpossibleRate:      impossibleRateWarning(run, summary),
-		results.WarnUngated:             WrapIfNotEmpty("the times include host latency, because samples could not be queued ahead (", s.Sampling.WhyUngated, ")"),
+		results.WarnNotQueuedAhead:      WrapIfNotEmpty("the times include host latency, because samples could not be queued ahead (", s.Sampling.WhyUngated, ")"),
 		results.WarnLowClock:            lowClockWarning(run, summary),
 		results.WarnSlowLaunches:        slowLaunchesWarning(run, summary),
 		results.WarnSharedGPU:           SharedGPUWarning(run),
 		results.WarnTimerFloor:          timerFloorWarning(s, run, summary),
-		results.WarnExperiment:          failedPaddingWarning(run),
+		results.WarnPaddedLaunchFailed:  failedPaddingWarning(run),
 	})
 	if telemetryErr != nil {
 		s.Warn(results.WarnNoTelemetry, fmt.Sprintf("power, temperature and other processes were not recorded (%v); the timings do not need them", telemetryErr))
@@ -80,14 +80,14 @@ func WrapIfNotEmpty(before, cause, after string) string {
 }
 
 func failedSuggestionWarning(run *results.Run) string {
-	if p := run.Suggested; p != nil && p.Status.Failed() {
+	if p := run.DriverSuggested; p != nil && p.Status.Failed() {
 		return fmt.Sprintf("the driver's suggested size, %d, has the status %s: %s", p.Block, p.Status, p.Reason)
 	}
 	return ""
 }
 
 func failedPaddingWarning(run *results.Run) string {
-	for _, p := range run.Padded {
+	for _, p := range run.PaddedPoints {
 		if p.Status.Failed() {
 			return fmt.Sprintf("the explanation lacks part of its occupancy experiment: %s has the status %s: %s", results.VaryOccupancy.PointName(&p), p.Status, p.Reason)
 		}
@@ -101,7 +101,7 @@ func occupancyMismatchWarning(s *Sweep) string {
 		fit := s.Fits[p]
 		calculated := s.GPU.Limits.At(fit.Usage, p.Block).BlocksPerSM
 		if fit.BlocksPerSM != calculated && p.Block <= fit.LargestBlock && !p.Padded() {
-			mismatches = append(mismatches, fmt.Sprintf("block %s: %d blocks an SM, not %d", p.Label(), fit.BlocksPerSM, calculated))
+			mismatches = append(mismatches, fmt.Sprintf("block %s: %d blocks an SM, not %d", p.BlockLabel(), fit.BlocksPerSM, calculated))
 		}
 	}
 	if len(mismatches) == 0 {
@@ -131,7 +131,7 @@ func lowClockWarning(run *results.Run, summary results.Summary) string {
 	}
 	return fmt.Sprintf("resting did not keep the SM clock at %.0f MHz%s, so %s of %s ran slower, down to %.0f MHz, and were kept. "+
 		"Let the GPU cool, or use fewer threads", *run.Timing.SteadySMMHz,
-		WrapIfNotEmpty(" (", strings.Join(lists.SortedDistinct(reasons), ", "), ")"), count.Format(low), count.Of(total, "sample"), lowest)
+		WrapIfNotEmpty(" (", strings.Join(lists.SortedDistinct(reasons), ", "), ")"), count.WithCommas(low), count.Of(total, "sample"), lowest)
 }
 
 func slowLaunchesWarning(run *results.Run, summary results.Summary) string {
@@ -140,11 +140,11 @@ func slowLaunchesWarning(run *results.Run, summary results.Summary) string {
 		return ""
 	}
 	s := stats.Describe(best.Point.Samples.TimeUS, best.Point.Samples.TickUS)
-	if s.Outliers <= stats.MaxStraySamples || !s.OutliersMatter() {
+	if s.OutlierCount <= stats.MaxStraySamples || !s.OutliersMatter() {
 		return ""
 	}
 	return fmt.Sprintf("%d of the %d launches at %s were left out of its mean as outliers, and with them it is %.1f µs, not %.1f. "+
-		"Look for work that the kernel does only now and then, or another process on the GPU", s.Outliers, s.Samples, run.Settings.Vary.PointName(best.Point), s.MeanOfAll, s.Mean)
+		"Look for work that the kernel does only now and then, or another process on the GPU", s.OutlierCount, s.SampleCount, run.Settings.Vary.PointName(best.Point), s.MeanWithOutliers, s.Mean)
 }
 
 // SharedGPUWarning is empty for a GPU that sweep has to itself. It counts processes, not their IDs, which in a container belong to another namespace.
@@ -166,12 +166,12 @@ func SharedGPUWarning(run *results.Run) string {
 
 func timerFloorWarning(s *Sweep, run *results.Run, summary results.Summary) string {
 	best := summary.Best()
-	if best == nil || run.TimingMode() == results.Batch || summary.FloorUS == nil || *summary.FloorUS < maxTimerFloorShare*best.Measured.MeanUS {
+	if best == nil || run.TimingMode() == results.Batch || summary.TimerFloorUS == nil || *summary.TimerFloorUS < maxTimerFloorShare*best.Measured.MeanUS {
 		return ""
 	}
-	floor, mean := *summary.FloorUS, best.Measured.MeanUS
+	floor, mean := *summary.TimerFloorUS, best.Measured.MeanUS
 	// Below the floor itself, the kernel's own share of the time is mostly start-up and says little about scaling.
-	growth := floor / targetFloorShare / max(mean-floor, floor/2)
+	growth := floor / targetTimerFloorShare / max(mean-floor, floor/2)
 	threads := max(float64(run.Kernel.Threads), float64(run.Device.SMs*run.Device.Limits.WarpsPerSM*occupancy.WarpSize)) * growth
 	advice := fmt.Sprintf("Use more threads, such as --threads 2^%.0f", math.Ceil(math.Log2(threads)))
 	if !s.Build.Plan.Workload.AcceptsThreadCount {
@@ -186,7 +186,7 @@ func timerFloorWarning(s *Sweep, run *results.Run, summary results.Summary) stri
 
 func impossibleRateWarning(run *results.Run, summary results.Summary) string {
 	for _, row := range summary.Rows {
-		if rate := run.ImpossibleRate(row); rate != "" {
+		if rate := run.DescribeImpossibleRate(row); rate != "" {
 			return fmt.Sprintf("%s would reach %s, which this GPU cannot. Either the timed launches do less work than the spec says, "+
 				"or its `bytes` or `flops` are too high; check those, and any `restore: false`", run.Settings.Vary.PointName(row.Point), rate)
 		}

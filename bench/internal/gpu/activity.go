@@ -16,9 +16,9 @@ import (
 
 // ActivityResult is the outcome of running the instrumented copy. It holds no time, because the copy is slower.
 type ActivityResult struct {
-	Activity       results.Activity
-	MaxBlocksPerSM int    // seen at once on an SM; counted only for a padded launch
-	Refused        string // why there is no Activity
+	Activity               results.Activity
+	ObservedMaxBlocksPerSM int    // seen at once on an SM; counted only for a padded launch
+	Refused                string // why there is no Activity
 }
 
 // recordReaders is how many launches' records are summed up at once, while the GPU runs the next.
@@ -31,7 +31,7 @@ func newRecordsPool(d results.Device) chan *activity.Records {
 	go func() {
 		for range recordReaders {
 			r := &activity.Records{}
-			r.Resize(activity.MaxBytes(d.SMs * d.Limits.WarpsPerSM))
+			r.Resize(activity.MaxRecordBufferBytes(d.SMs * d.Limits.WarpsPerSM))
 			spare <- r
 		}
 	}()
@@ -67,7 +67,7 @@ func (s *scratch) reserve(allocator *memory.Allocator, bytes int64) (err error) 
 type StartActivity KernelCopyLaunch
 
 func (q StartActivity) run(s *Session) (Done, error) {
-	s.modules.cubins[variant{code: s.job.variantOf(q.Launch).code, Copy: Copy{Purpose: ToRecordWarps}}] = q.Cubin
+	s.modules.cubins[variant{codeIndex: s.job.variantOf(q.Launch).codeIndex, Copy: Copy{Purpose: ToRecordWarps}}] = q.Cubin
 	observed := &ActivityResult{}
 	s.activities.results = append(s.activities.results, observed)
 	return Done{}, startActivity(s, q.Launch, observed)
@@ -92,7 +92,7 @@ func startActivity(s *Session, l Launch, observed *ActivityResult) error {
 	d := s.context.Device
 	sampling := activity.NewSampling(int64(l.Grid.Count()), d.SMs, fit.BlocksPerSM, occupancy.WarpsIn(l.Block.Count()))
 	records := <-s.context.spareRecords
-	records.Resize(sampling.Bytes())
+	records.Resize(sampling.RecordBufferBytes())
 	if err := recordWarps(s, v, l, sampling, records.Data); err != nil {
 		s.context.spareRecords <- records
 		return err
@@ -103,7 +103,7 @@ func startActivity(s *Session, l Launch, observed *ActivityResult) error {
 		if observed.Activity, err = sampling.Activity(records, d.Limits.WarpsPerSM); err != nil {
 			observed.Refused = err.Error()
 		} else if l.CarveOutPct > 0 {
-			observed.MaxBlocksPerSM = sampling.MaxBlocksPerSM(records)
+			observed.ObservedMaxBlocksPerSM = sampling.MaxBlocksPerSM(records)
 		}
 	})
 	return nil
@@ -111,21 +111,21 @@ func startActivity(s *Session, l Launch, observed *ActivityResult) error {
 
 // recordWarps launches a copy, and reads what its warps stored into data.
 func recordWarps(s *Session, v variant, l Launch, sampling activity.Sampling, data []byte) error {
-	constant, _, err := s.modules.codes[v].module.Variable(activity.Variable)
+	constant, _, err := s.modules.codes[v].module.Variable(activity.VariableName)
 	if err != nil {
 		return err
 	}
 	stream := s.context.kernels.Stream
-	if err := s.scratch.reserve(&s.memory.Allocator, sampling.Bytes()); err != nil {
+	if err := s.scratch.reserve(&s.memory.Allocator, sampling.RecordBufferBytes()); err != nil {
 		return err
 	}
-	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)
+	launch, err := s.prepare(v, l, s.job.Setups[l.SetupKey].Launch)
 	if err != nil {
 		return err
 	}
 	return lists.RunUntilError(
 		func() error { return constant.Write(sampling.EncodeVariable(uint64(s.scratch.at))) },
-		func() error { return stream.Fill(s.scratch.at, 0, sampling.Bytes()/4) },
+		func() error { return stream.Fill(s.scratch.at, 0, sampling.RecordBufferBytes()/4) },
 		func() error { return s.data.queueRestore(launch.code) },
 		s.context.timer.QueueFlush, launch.queue, stream.Synchronize,
 		func() error { return s.scratch.at.Read(data) },
@@ -146,7 +146,7 @@ func (FinishActivity) run(s *Session) (all []ActivityResult, _ error) {
 // A copy that needs more registers is held to the original's, and one that needs fewer is padded.
 func (m *modules) copyWithSameOccupancy(l Launch, original Fit) (variant, Launch, error) {
 	for _, registerCap := range []int{l.RegisterCap, original.Usage.Registers} {
-		v := variant{code: m.job.variantOf(l).code, Copy: Copy{Purpose: ToRecordWarps, RegisterCap: registerCap}}
+		v := variant{codeIndex: m.job.variantOf(l).codeIndex, Copy: Copy{Purpose: ToRecordWarps, RegisterCap: registerCap}}
 		c, err := m.code(v)
 		if errors.Is(err, errNoPTX) {
 			return v, l, err

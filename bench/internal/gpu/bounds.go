@@ -21,11 +21,11 @@ func (q CheckBounds) run(s *Session) (BoundsResult, error) {
 
 // boundsCopy returns no code if there can be no copy that makes this launch.
 func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*loadedCode, error) {
-	own, err := m.code(variant{code: m.job.variantOf(l).code})
+	own, err := m.code(variant{codeIndex: m.job.variantOf(l).codeIndex})
 	if err != nil {
 		return nil, err
 	}
-	v := variant{code: own.variant.code, Copy: CopyFor(ToCheckBounds, own.fit.Usage.Registers)}
+	v := variant{codeIndex: own.variant.codeIndex, Copy: CopyFor(ToCheckBounds, own.fit.Usage.Registers)}
 	v.Scope = scope
 	m.cubins[v] = cubin
 	c, err := m.code(v)
@@ -42,8 +42,8 @@ func (m *modules) boundsCopy(l Launch, cubin []byte, scope bounds.Scope) (*loade
 }
 
 func findOverruns(s *Session, copied *loadedCode, l Launch, allocations []bounds.Allocation) ([]bounds.Overrun, error) {
-	allowed := bounds.Bounds{Arguments: s.arguments(s.job.Setups[l.Setup].Launch), Allocations: allocations}
-	variable, _, err := copied.module.Variable(bounds.Variable)
+	allowed := bounds.Bounds{Arguments: s.arguments(s.job.Setups[l.SetupKey].Launch), Allocations: allocations}
+	variable, _, err := copied.module.Variable(bounds.VariableName)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func findOverruns(s *Session, copied *loadedCode, l Launch, allocations []bounds
 	if err := s.runRestored(copied.variant, l); err != nil {
 		return nil, err
 	}
-	counts := make([]byte, copied.bounds.CountBytes())
+	counts := make([]byte, copied.bounds.ReadbackBytes())
 	err = variable.Read(counts)
 	return copied.bounds.Overruns(allowed, counts), err
 }

@@ -20,28 +20,30 @@ func (d bufferData) allocation(index int) (cuda.Address, int64) {
 }
 
 func (d bufferData) checkBounds(q CheckBounds, copied *loadedCode) (BoundsResult, error) {
-	if err := d.s.memory.Reset(d.s.job.Setups[q.Launch.Setup].BufferLengths); err != nil {
+	if err := d.s.memory.Reset(d.s.job.Setups[q.Launch.SetupKey].BufferLengths); err != nil {
 		return BoundsResult{}, err
 	}
 	var allocations []bounds.Allocation
 	for _, b := range d.s.memory.Buffers {
-		allocations = append(allocations, bounds.Allocation{Name: b.Name, Start: uint64(b.Data), Bytes: uint64(b.Bytes(b.Length))})
+		allocations = append(allocations, bounds.Allocation{Name: b.Name, Start: uint64(b.Data), Bytes: uint64(b.Bytes(b.LengthInScalars))})
 	}
 	found, err := findOverruns(d.s, copied, q.Launch, allocations)
 	return BoundsResult{true, bounds.FirstOverrun(found)}, err
 }
 
-// TryLaunch is check.Checker.TryLaunch.
+// TryLaunch is check.Checker.Try.
 type TryLaunch struct {
-	Launch  Launch
-	Compare bool
+	Launch          Launch
+	CompareWithKept bool
 }
 
-func (q TryLaunch) run(s *Session) (check.Trial, error) { return s.checker.Try(q.kernel(s), q.Compare) }
+func (q TryLaunch) run(s *Session) (check.Trial, error) {
+	return s.checker.Try(q.kernel(s), q.CompareWithKept)
+}
 
 func (q TryLaunch) kernel(s *Session) check.Kernel {
-	setup := s.job.Setups[q.Launch.Setup]
-	return check.Kernel{Setup: q.Launch.Setup, Lengths: setup.BufferLengths, Run: func() (float64, []memory.ChangedVariable, error) {
+	setup := s.job.Setups[q.Launch.SetupKey]
+	return check.Kernel{Setup: q.Launch.SetupKey, BufferLengths: setup.BufferLengths, Run: func() (float64, []memory.ChangedVariable, error) {
 		return s.runOnce(s.job.variantOf(q.Launch), q.Launch, setup.Launch)
 	}}
 }
@@ -50,7 +52,7 @@ func (q TryLaunch) kernel(s *Session) check.Kernel {
 type RetryWithScales TryLaunch
 
 func (q RetryWithScales) run(s *Session) (check.Trial, error) {
-	return s.checker.RetryWithScales(TryLaunch(q).kernel(s), q.Compare)
+	return s.checker.RetryWithScales(TryLaunch(q).kernel(s), q.CompareWithKept)
 }
 
 // KeepOutputs is check.Checker.KeepOutputs.
@@ -60,11 +62,11 @@ func (KeepOutputs) run(s *Session) (Done, error) { return Done{}, s.checker.Keep
 
 // ReadOutput is check.Checker.Read.
 type ReadOutput struct {
-	Buffer int
-	Kept   bool
-	Spans  []memory.Span
+	Buffer       int
+	FromKeptCopy bool
+	Spans        []memory.Span
 }
 
 func (q ReadOutput) run(s *Session) (memory.Elements, error) {
-	return s.checker.Read(q.Buffer, q.Kept, q.Spans)
+	return s.checker.Read(q.Buffer, q.FromKeptCopy, q.Spans)
 }

@@ -20,22 +20,22 @@ type Fit struct {
 	LocalBytes   int
 	LargestBlock int
 	BlocksPerSM  int
-	// Refused is the compiler's error if the code cannot be had. The other fields are then zero.
-	Refused string
+	// CompileError is the compiler's error if the code cannot be had. The other fields are then zero.
+	CompileError string
 }
 
 // variant names one compilation.
 type variant struct {
-	code int // an index into Job.Codes
+	codeIndex int // an index into Job.Codes
 	Copy
 	emptyKernel bool
 }
 
 func (j *Job) variantOf(l Launch) variant {
-	if l.Empty {
+	if l.EmptyKernel {
 		return variant{emptyKernel: true}
 	}
-	return variant{code: j.Setups[l.Setup].Code, Copy: Copy{RegisterCap: l.RegisterCap}}
+	return variant{codeIndex: j.Setups[l.SetupKey].CodeIndex, Copy: Copy{RegisterCap: l.RegisterCap}}
 }
 
 // modules are the variants that have been loaded.
@@ -70,16 +70,16 @@ type loadedCode struct {
 	variables        *memory.Variables // nil until its constants are set
 	snapshotVars     *replay.Variables // likewise, and nil with no snapshot
 	// What the function is set to now; 0 while at the driver's default.
-	optedInBytes, carveOutPct int
+	optedInSharedBytes, carveOutPct int
 }
 
 // code loads a variant on first use. One that does not compile is not tried again for every point.
 func (m *modules) code(v variant) (*loadedCode, error) {
 	if m.codes[v] == nil && m.loadErrors[v] == nil {
-		module, err := m.loadModule(v, m.job.Codes[v.code])
+		module, err := m.loadModule(v, m.job.Codes[v.codeIndex])
 		if err == nil {
 			m.loaded = append(m.loaded, module)
-			err = m.addKernel(v, module, m.job.Codes[v.code])
+			err = m.addKernel(v, module, m.job.Codes[v.codeIndex])
 		}
 		m.loadErrors[v] = err
 	}
@@ -108,7 +108,7 @@ func (m *modules) loadModule(v variant, from Code) (cuda.Module, error) {
 	}
 	module, err := cuda.Load(text, options)
 	if err != nil && v.Purpose == ToRecordWarps && !isDriverFailure(err) {
-		return cuda.Load(activity.InGlobalMemory(text), options)
+		return cuda.Load(activity.MoveVariableToGlobal(text), options)
 	}
 	return module, err
 }
@@ -156,7 +156,7 @@ func (m *modules) fit(l Launch) (Fit, error) {
 	if isDriverFailure(err) {
 		return Fit{}, err
 	} else if err != nil {
-		return Fit{Refused: err.Error()}, nil
+		return Fit{CompileError: err.Error()}, nil
 	}
 	fit := c.fit
 	fit.Usage.DynamicSharedBytes = l.SharedBytes

@@ -15,11 +15,11 @@ import (
 type Context struct {
 	Device results.Device
 
-	device     cuda.Device
-	cuda       cuda.Context
-	kernels    *helpers.Kernels
-	timer      *clock.Timer
-	stackBytes int64
+	device            cuda.Device
+	cuda              cuda.Context
+	kernels           *helpers.Kernels
+	timer             *clock.Timer
+	initialStackBytes int64
 
 	spareRecords chan *activity.Records
 }
@@ -45,7 +45,7 @@ func Connect(selector string, addresses ...replay.Span) (*Context, error) {
 		c.timer, err = clock.New(c.kernels)
 	}
 	if err == nil {
-		c.stackBytes, err = cuda.StackBytes()
+		c.initialStackBytes, err = cuda.StackBytes()
 	}
 	if err != nil {
 		_ = c.Close() // the error before it is the one that explains

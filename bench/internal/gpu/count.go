@@ -27,7 +27,7 @@ func (q CountWork) run(s *Session) (CountResult, error) {
 	if err != nil {
 		return CountResult{}, err
 	}
-	v := variant{code: s.job.variantOf(l).code, Copy: CopyFor(ToCount, fit.Usage.Registers)}
+	v := variant{codeIndex: s.job.variantOf(l).codeIndex, Copy: CopyFor(ToCount, fit.Usage.Registers)}
 	s.modules.cubins[v] = q.Cubin
 	c, err := s.modules.code(v)
 	launch, matches := l, false
@@ -52,7 +52,7 @@ func (q CountWork) run(s *Session) (CountResult, error) {
 	if err != nil {
 		return CountResult{}, err
 	}
-	if denser, needed := plan.WithMoreBlocks(tallies); needed {
+	if denser, needed := plan.WithMoreBlocksIfNeeded(tallies); needed {
 		plan = denser
 		if tallies, err = runCountingCopy(s, c, launch, plan); err != nil {
 			return CountResult{}, err
@@ -63,14 +63,14 @@ func (q CountWork) run(s *Session) (CountResult, error) {
 		return CountResult{Refused: err.Error()}, nil
 	}
 	if c.uncountedOpcode == nil {
-		c.uncountedOpcode = new(counting.UncountedInstruction(c.source.PTX, c.source.Entry))
+		c.uncountedOpcode = new(counting.FirstUncountableInstruction(c.source.PTX, c.source.Entry))
 	}
 	counts.UncountedOpcode = *c.uncountedOpcode
 	return CountResult{Counts: counts}, nil
 }
 
 func runCountingCopy(s *Session, c *loadedCode, l Launch, plan counting.Plan) ([]byte, error) {
-	variable, _, err := c.module.Variable(counting.Variable)
+	variable, _, err := c.module.Variable(counting.VariableName)
 	if err == nil {
 		err = s.scratch.reserve(&s.memory.Allocator, plan.Bytes())
 	}

@@ -32,8 +32,8 @@ func (s *Session) makeInputsAndReference() error {
 		if b.Fill.Kind != workload.MadeByKernel {
 			continue
 		}
-		g := helpers.Geometry(b.Capacity / int64(b.Type.Lanes))
-		if _, _, err := s.runOnce(variant{code: s.job.InputKernels[b.Fill.Entry]}, Launch{Block: g.Block, Grid: g.Grid}, workload.Launch{Arguments: first.Arguments}); err != nil {
+		g := helpers.GeometryForThreads(b.CapacityInScalars / int64(b.Type.Components))
+		if _, _, err := s.runOnce(variant{codeIndex: s.job.InputMakerCodeIndex[b.Fill.KernelName]}, Launch{Block: g.Block, Grid: g.Grid}, workload.Launch{Arguments: first.Arguments}); err != nil {
 			return err
 		}
 	}
@@ -56,7 +56,7 @@ func (s *Session) runReference(r Setup) error {
 	if err := s.memory.Reset(r.BufferLengths); err != nil {
 		return err
 	}
-	v, l := variant{code: r.Code}, Launch{Block: r.Block, Grid: r.Grid, SharedBytes: r.SharedBytes}
+	v, l := variant{codeIndex: r.CodeIndex}, Launch{Block: r.Block, Grid: r.Grid, SharedBytes: r.SharedBytes}
 	c, err := s.modules.code(v)
 	if err != nil {
 		return err

@@ -15,29 +15,29 @@ type Job struct {
 	NoGuards    bool
 	// StackBytes and HeapBytes are 0 where the code is to tell.
 	StackBytes, HeapBytes int64
-	// ExactLimits means that those two hold whatever the code seems to need.
-	ExactLimits bool
-	JITOptions  map[uint32]uint32 // by their CUjit_option
+	// ExactStackAndHeap means that those two hold whatever the code seems to need.
+	ExactStackAndHeap bool
+	JITOptions        map[uint32]uint32 // by their CUjit_option
 	// NeedsOwnWorker means that the job needs a worker with no context yet, and leaves it unfit for any other job.
-	NeedsOwnWorker bool
-	Addresses      []replay.Span // which that worker reserves first
-	// NoSuggestion leaves the driver unasked for a block size.
-	NoSuggestion bool
+	NeedsOwnWorker     bool
+	AddressesToReserve []replay.Span // which that worker reserves first
+	// NoSuggestedBlock leaves the driver unasked for a block size.
+	NoSuggestedBlock bool
 
-	Name         string
-	Constants    []workload.Constant
-	Snapshot     *workload.Snapshot // nil unless the workload has one
-	Codes        []Code
-	Setups       map[results.Configuration]Setup // by Point.Base
-	FirstConfig  results.Configuration           // whose code Facts describes, and whose arguments the Makers get
-	Reference    *Setup
-	InputKernels map[string]int // from a Fill's Entry to an index into Codes
+	Name                string
+	Constants           []workload.Constant
+	Snapshot            *workload.Snapshot // nil unless the workload has one
+	Codes               []Code
+	Setups              map[results.Configuration]Setup // by Point.BlockAndTunedOnly
+	FirstConfig         results.Configuration           // whose code Facts describes, and whose arguments the kernels that make inputs get
+	Reference           *Setup
+	InputMakerCodeIndex map[string]int // from a Fill's Entry to an index into Codes
 
-	// Copied is set once batches are wanted.
-	Copied []CopiedBuffer
+	// CopiedForBatch is set once batches are wanted.
+	CopiedForBatch []CopiedBuffer
 
-	// SharedBytesByBlock is the dynamic shared memory at each 1D size, for the driver's suggestion.
-	SharedBytesByBlock []int
+	// SharedBytesByBlockSize is the dynamic shared memory at each 1D size, for the driver's suggestion.
+	SharedBytesByBlockSize []int
 	// MinCapacities is the least capacity of each buffer, so that the size that the driver suggests fits. It may be nil.
 	MinCapacities []int64
 	// ElementPerBlock says of each buffer whether its length is the grid's at every size.
@@ -63,7 +63,7 @@ type Code struct {
 // Setup is a launch, with its code.
 type Setup struct {
 	workload.Launch
-	Code int // an index into Job.Codes
+	CodeIndex int // an index into Job.Codes
 }
 
 // Capacities returns the most elements that any launch gives each buffer.

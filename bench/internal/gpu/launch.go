@@ -12,34 +12,34 @@ import (
 
 // Launch is one way to start the workload's kernel, or the empty kernel in its place.
 type Launch struct {
-	Setup       results.Configuration // a key of Job.Setups
-	Block, Grid dim.Dim
-	SharedBytes int // dynamic
-	CarveOutPct int // 0 for the driver's choice
-	RegisterCap int // 0 for none
-	Empty       bool
-	Batch       int // launches back to back in a sample; 0 for a single one
+	SetupKey      results.Configuration // a key of Job.Setups
+	Block, Grid   dim.Dim
+	SharedBytes   int // dynamic
+	CarveOutPct   int // 0 for the driver's choice
+	RegisterCap   int // 0 for none
+	EmptyKernel   bool
+	BatchLaunches int // launches back to back in a sample; 0 for a single one
 }
 
 // LaunchOf returns the launch that a point describes.
 func LaunchOf(p *results.Point) Launch {
-	return Launch{Setup: p.Base(), Block: p.BlockDim(), Grid: p.GridDim(), SharedBytes: p.SharedBytes, CarveOutPct: p.CarveOutPct, RegisterCap: p.RegisterCap}
+	return Launch{SetupKey: p.BlockAndTunedOnly(), Block: p.BlockDim(), Grid: p.GridDim(), SharedBytes: p.DynamicSharedBytes, CarveOutPct: p.CarveOutPct, RegisterCap: p.RegisterCap}
 }
 
 // WithEmptyKernel returns the empty kernel in the same geometry.
 func (l Launch) WithEmptyKernel() Launch {
-	l.RegisterCap, l.Empty = 0, true
+	l.RegisterCap, l.EmptyKernel = 0, true
 	return l
 }
 
 // InBatch returns the launch as a batch of this many, or for 0 alone.
 func (l Launch) InBatch(launches int) Launch {
-	l.Batch = launches
+	l.BatchLaunches = launches
 	return l
 }
 
 // EmptyLaunch is the launch that shows what the timer reads for no work.
-var EmptyLaunch = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), Empty: true}
+var EmptyLaunch = Launch{Block: dim.Of(occupancy.WarpSize), Grid: dim.Of(1), EmptyKernel: true}
 
 // readyLaunch is a launch that is ready to be queued.
 type readyLaunch struct {
@@ -79,7 +79,7 @@ func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (readyLaun
 	if err != nil {
 		return readyLaunch{}, err
 	}
-	if l.Empty {
+	if l.EmptyKernel {
 		setup = workload.Launch{}
 	}
 	args := lists.Map(s.arguments(setup), func(argument []byte) cuda.Arg { return argument })
@@ -91,7 +91,7 @@ func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (readyLaun
 }
 
 func (s *Session) arguments(setup workload.Launch) [][]byte {
-	return lists.Map(setup.Arguments, s.memory.Encode)
+	return lists.Map(setup.Arguments, s.memory.EncodeWithAddresses)
 }
 
 // runOnce waits for the launch. It returns a rough time, and the variables that changed.
@@ -108,8 +108,8 @@ func (s *Session) runOnce(v variant, l Launch, setup workload.Launch) (us float6
 
 // prepareRestored is prepare for a launch that is not checked, which gets the input that the checked one had.
 func (s *Session) prepareRestored(v variant, l Launch) (readyLaunch, error) {
-	launch, err := s.prepare(v, l, s.job.Setups[l.Setup].Launch)
-	if err == nil && !l.Empty {
+	launch, err := s.prepare(v, l, s.job.Setups[l.SetupKey].Launch)
+	if err == nil && !l.EmptyKernel {
 		err = s.data.queueRestore(launch.code)
 	}
 	return launch, err
@@ -123,12 +123,12 @@ func (s *Session) runRestored(v variant, l Launch) error {
 	return lists.RunUntilError(launch.queue, launch.stream.Synchronize)
 }
 
-// LaunchOnce runs the kernel for a profiler to watch.
-type LaunchOnce struct {
-	Launch Launch
-	TimeUS float64 // that it takes with no profiler
+// LaunchForProfiler runs the kernel for a profiler to watch.
+type LaunchForProfiler struct {
+	Launch       Launch
+	UnprofiledUS float64 // that it takes with no profiler
 }
 
-func (q LaunchOnce) run(s *Session) (Done, error) {
+func (q LaunchForProfiler) run(s *Session) (Done, error) {
 	return Done{}, s.runRestored(s.job.variantOf(q.Launch), q.Launch)
 }

@@ -12,8 +12,8 @@ import (
 // Code shows that it needs a stack or a heap, but not how large. So it gets this much for each thread that can be resident,
 // or a share of the GPU's memory if that is less.
 const (
-	ampleStackBytes, ampleHeapBytes = 16 << 10, 1 << 10
-	memoryDivisor                   = 8
+	ampleStackBytesPerThread, ampleHeapBytesPerThread = 16 << 10, 1 << 10
+	stackOrHeapMemoryDivisor                          = 8
 )
 
 // What a new context has.
@@ -23,16 +23,16 @@ const defaultStackBytes, defaultHeapBytes = 1 << 10, 8 << 20
 func (s *Session) setStackAndHeap() error {
 	d, stack, heap := s.context.Device, s.job.StackBytes, s.job.HeapBytes
 	threads := helpers.ResidentThreads(d)
-	each := d.MemoryBytes / memoryDivisor / threads >> 10 << 10
+	each := d.MemoryBytes / stackOrHeapMemoryDivisor / threads >> 10 << 10
 	for _, code := range s.job.Codes {
 		if code.Needs.UnboundedStack {
-			stack = cmp.Or(stack, max(defaultStackBytes, min(ampleStackBytes, each)))
+			stack = cmp.Or(stack, max(defaultStackBytes, min(ampleStackBytesPerThread, each)))
 		}
-		if code.Needs.Allocates {
-			heap = cmp.Or(heap, max(defaultHeapBytes, threads*min(ampleHeapBytes, each)))
+		if code.Needs.UsesDeviceHeap {
+			heap = cmp.Or(heap, max(defaultHeapBytes, threads*min(ampleHeapBytesPerThread, each)))
 		}
 	}
-	if s.job.ExactLimits {
+	if s.job.ExactStackAndHeap {
 		stack, heap = zeroIfDefault(defaultStackBytes, s.job.StackBytes), zeroIfDefault(defaultHeapBytes, s.job.HeapBytes)
 	}
 	if s.Facts.StackBytes, s.Facts.HeapBytes = stack, heap; stack > 0 {

@@ -28,18 +28,18 @@ func register[Result any](kinds ...Request[Result]) {
 }
 
 func init() {
-	register[Done](AddSetups{}, MakeInputsAndReference{}, KeepOutputs{}, UseCache{}, StartActivity{}, LaunchOnce{})
-	register[bool](WritesOutside{}, TryOnCopies{}, TryWithGuardPages{})
+	register[Done](AddSetups{}, MakeInputsAndReference{}, KeepOutputs{}, SetCacheState{}, StartActivity{}, LaunchForProfiler{})
+	register[bool](WritesOutside{}, TryOnBatchCopy{}, TryWithGuardPages{})
 	register[check.Trial](TryLaunch{}, RetryWithScales{})
 	register[[]int](FindPadding{}, FindOverwritten{})
 	register(FitLaunches{})
 	register(ReadOutput{})
 	register(CheckBounds{})
-	register(Calibrate{})
+	register(CalibrateReplay{})
 	register(MakeSecondInput{})
 	register(Replay{})
 	register(TimeLaunches{})
-	register(SizeBatch{})
+	register(FindBatchSize{})
 	register(RunSustained{})
 	register(FinishActivity{})
 	register(CountWork{})

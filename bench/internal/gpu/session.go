@@ -19,7 +19,7 @@ import (
 
 // DriverFacts are what the driver says of the kernel on this device.
 type DriverFacts struct {
-	Kernel         Fit // with no dynamic shared memory, and no BlocksPerSM
+	KernelFit      Fit // with no dynamic shared memory, and no BlocksPerSM
 	SuggestedBlock int
 	Timer          clock.EventTraits
 	// StackBytes and HeapBytes are 0 unless they were set.
@@ -66,11 +66,11 @@ func (c *Context) Load(job Job) (*Session, error) {
 	s.memory = memory.New(c.kernels, job.Buffers, job.Capacities(), !job.NoGuards)
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	s.data = bufferData{s}
-	s.useAnySnapshot()
+	s.useSnapshotIfPresent()
 	if err := lists.RunUntilError(s.setStackAndHeap, s.loadKernel, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}
-	err := s.warmUp(EmptyLaunch)
+	err := s.warmUpIfNew(EmptyLaunch)
 	if err == nil {
 		s.Facts.Timer, err = c.timer.Calibrate()
 	}
@@ -78,22 +78,22 @@ func (c *Context) Load(job Job) (*Session, error) {
 }
 
 func (s *Session) loadKernel() error {
-	kernel, err := s.modules.code(variant{code: s.job.Setups[s.job.FirstConfig].Code})
+	kernel, err := s.modules.code(variant{codeIndex: s.job.Setups[s.job.FirstConfig].CodeIndex})
 	if err != nil {
 		return fmt.Errorf("loading %s: %w", s.job.Name, err)
 	}
 	if err := s.modules.addKernel(variant{emptyKernel: true}, s.context.kernels.Module, Code{Entry: "empty"}); err != nil {
 		return err
 	}
-	if s.Facts.Kernel = kernel.fit; s.job.NoSuggestion {
+	if s.Facts.KernelFit = kernel.fit; s.job.NoSuggestedBlock {
 		return nil
 	}
 	// The driver passes over sizes whose shared memory has not been allowed.
-	most := slices.Max(append([]int{0}, s.job.SharedBytesByBlock...))
+	most := slices.Max(append([]int{0}, s.job.SharedBytesByBlockSize...))
 	if err := kernel.setSharedMemory(Launch{SharedBytes: min(most, kernel.maxDynamicShared)}); err != nil {
 		return err
 	}
-	s.Facts.SuggestedBlock, err = kernel.function.SuggestedBlock(s.job.SharedBytesByBlock)
+	s.Facts.SuggestedBlock, err = kernel.function.SuggestedBlock(s.job.SharedBytesByBlockSize)
 	return err
 }
 
@@ -143,11 +143,11 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
 	resetEmpty := func() error { return s.modules.codes[variant{emptyKernel: true}].setSharedMemory(Launch{}) }
-	if err := lists.RunUntilError(s.destroyGraphs, resetEmpty, s.memory.Allocator.Release, s.modules.unload); err != nil {
+	if err := lists.RunUntilError(s.destroyGraphs, resetEmpty, s.memory.Allocator.FreeAll, s.modules.unload); err != nil {
 		return false, err
 	}
 	stackBytes, err := cuda.StackBytes()
 	mayKeepState := s.Facts.HeapBytes > 0 || slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
 	// With no guard zones, a stray write would not have been seen.
-	return stackBytes == s.context.stackBytes && !mayKeepState && !s.job.NoGuards && !s.job.NeedsOwnWorker, err
+	return stackBytes == s.context.initialStackBytes && !mayKeepState && !s.job.NoGuards && !s.job.NeedsOwnWorker, err
 }

@@ -5,23 +5,23 @@ import (
 	"sort"
 )
 
-// defaultSharedBytes is static and dynamic shared memory together.
-const defaultSharedBytes = 48 << 10
+// sharedBytesWithoutOptIn is static and dynamic shared memory together.
+const sharedBytesWithoutOptIn = 48 << 10
 
 // setSharedMemory sets the function up for one launch's shared memory, and back again for the next,
 // so that padding one launch leaves the others as they were.
 func (c *loadedCode) setSharedMemory(l Launch) (err error) {
-	byDefault, optIn := defaultSharedBytes-c.fit.Usage.StaticSharedBytes, l.SharedBytes
+	byDefault, optIn := sharedBytesWithoutOptIn-c.fit.Usage.StaticSharedBytes, l.SharedBytes
 	if optIn <= byDefault {
 		optIn = 0
 	}
-	if optIn != c.optedInBytes {
+	if optIn != c.optedInSharedBytes {
 		err = c.function.AllowDynamicShared(max(optIn, byDefault))
 	}
 	if l.CarveOutPct != c.carveOutPct && err == nil {
 		err = c.function.PreferCarveOut(l.CarveOutPct)
 	}
-	c.optedInBytes, c.carveOutPct = optIn, l.CarveOutPct
+	c.optedInSharedBytes, c.carveOutPct = optIn, l.CarveOutPct
 	return err
 }
 

@@ -15,7 +15,7 @@ import (
 // snapshotData is the kernelData of a Job that has a Snapshot. This file's requests are for such a job alone.
 type snapshotData struct{ s *Session }
 
-func (s *Session) useAnySnapshot() {
+func (s *Session) useSnapshotIfPresent() {
 	if s.job.Snapshot != nil {
 		arguments := s.arguments(s.job.Setups[s.job.FirstConfig].Launch)
 		s.data, s.replay = snapshotData{s}, &replay.Scrambler{Memory: replay.New(s.job.Snapshot, arguments, s.context.kernels, &s.memory.Allocator)}
@@ -53,7 +53,7 @@ func (d snapshotData) checkBounds(q CheckBounds, _ *loadedCode) (BoundsResult, e
 		if own {
 			l = s.job.CapturedLaunch()
 			if ownCopy, err := s.modules.boundsCopy(l, nil, scope); ownCopy != copied { // the block size is compiled in
-				return copied.bounds.Overruns(bounds.Bounds{}, make([]byte, copied.bounds.CountBytes())), err
+				return copied.bounds.Overruns(bounds.Bounds{}, make([]byte, copied.bounds.ReadbackBytes())), err
 			}
 		}
 		defer s.replay.MarkDirty()
@@ -68,12 +68,12 @@ func (d snapshotData) checkBounds(q CheckBounds, _ *loadedCode) (BoundsResult, e
 // CapturedLaunch is the program's.
 func (j *Job) CapturedLaunch() Launch {
 	own := j.Snapshot.Launch
-	return Launch{Setup: j.FirstConfig, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
+	return Launch{SetupKey: j.FirstConfig, Block: own.Block, Grid: own.Grid, SharedBytes: own.SharedBytes}
 }
 
 // replayOf passes the saved arguments if other is 0, and otherwise that set of Snapshot.OtherArguments, counted from 1.
 func replayOf(s *Session, l Launch, other int) (replay.Kernel, error) {
-	v, setup := s.job.variantOf(l), s.job.Setups[l.Setup].Launch
+	v, setup := s.job.variantOf(l), s.job.Setups[l.SetupKey].Launch
 	if other > 0 {
 		setup.Arguments = s.job.Snapshot.OtherArguments[other-1]
 	}
@@ -87,15 +87,15 @@ func replayOf(s *Session, l Launch, other int) (replay.Kernel, error) {
 	}}, nil
 }
 
-// Calibrate is replay.Memory.Calibrate.
-type Calibrate struct{ Known replay.Rules }
+// CalibrateReplay is replay.Memory.Calibrate.
+type CalibrateReplay struct{ KnownRules replay.Rules }
 
-func (q Calibrate) run(s *Session) (replay.Calibration, error) {
+func (q CalibrateReplay) run(s *Session) (replay.Calibration, error) {
 	own, err := replayOf(s, s.job.CapturedLaunch(), 0)
 	if err != nil {
 		return replay.Calibration{}, err
 	}
-	return s.replay.Calibrate(own, q.Known, s.context.timer.QueueFlush)
+	return s.replay.Calibrate(own, q.KnownRules, s.context.timer.QueueFlush)
 }
 
 // FindOverwritten is replay.Memory.FindOverwritten.
@@ -155,15 +155,15 @@ func (q WritesOutside) run(s *Session) (bool, error) {
 	return s.replay.WritesOutside(tried)
 }
 
-// TryOnCopies makes the program's launch on a batch's last copy. That fails to give its result if pointers in the data lead back to the originals.
-type TryOnCopies struct {
+// TryOnBatchCopy makes the program's launch on a batch's last copy. That fails to give its result if pointers in the data lead back to the originals.
+type TryOnBatchCopy struct {
 	Launches int
 	Rules    replay.Rules
 }
 
-func (q TryOnCopies) run(s *Session) (right bool, _ error) {
+func (q TryOnBatchCopy) run(s *Session) (right bool, _ error) {
 	fill := func() (*memory.Copies, error) {
-		err := s.fillCopies(q.Launches)
+		err := s.fillBatchCopies(q.Launches)
 		return s.batchCopies, err
 	}
 	return isRightOnCopy(s, s.job.CapturedLaunch(), q.Rules, fill, q.Launches-1)
@@ -182,10 +182,10 @@ func (q TryWithGuardPages) run(s *Session) (right bool, _ error) {
 		for i := range s.replay.Allocations() {
 			copied = append(copied, CopiedBuffer{Index: i})
 		}
-		ranges, arguments := s.rangesOf(copied), s.arguments(s.job.Setups[q.Launch.Setup].Launch)
+		ranges, arguments := s.rangesOf(copied), s.arguments(s.job.Setups[q.Launch.SetupKey].Launch)
 		isIndirect := func(r workload.Region) bool { return r.Symbol == "" && r.ArgumentPointingInto(arguments) < 0 }
 		free, err := s.context.freeBytes()
-		if err != nil || memory.CopyBytes(ranges) > free/2 || slices.ContainsFunc(s.job.Snapshot.Regions, isIndirect) {
+		if err != nil || memory.BytesPerCopy(ranges) > free/2 || slices.ContainsFunc(s.job.Snapshot.Regions, isIndirect) {
 			return false, err
 		}
 		if s.guardPageCopy, err = s.memory.NewCopyWithGuardPages(s.context.device, ranges); err != nil {
@@ -197,7 +197,7 @@ func (q TryWithGuardPages) run(s *Session) (right bool, _ error) {
 
 // isRightOnCopy launches on the nth of the copies that fill returns, and compares what that leaves with the program's result.
 func isRightOnCopy(s *Session, l Launch, rules replay.Rules, fill func() (*memory.Copies, error), nth int) (bool, error) {
-	launch, err := s.prepare(s.job.variantOf(l), l, s.job.Setups[l.Setup].Launch)
+	launch, err := s.prepare(s.job.variantOf(l), l, s.job.Setups[l.SetupKey].Launch)
 	if err != nil {
 		return false, err
 	}

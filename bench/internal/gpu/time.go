@@ -9,7 +9,7 @@ import (
 
 func (s *Session) sample(l Launch) clock.Sample {
 	return func() (func() error, error) {
-		if l.Batch > 0 {
+		if l.BatchLaunches > 0 {
 			return batchSample(s, l)
 		}
 		launch, err := s.prepareRestored(s.job.variantOf(l), l)
@@ -17,16 +17,16 @@ func (s *Session) sample(l Launch) clock.Sample {
 	}
 }
 
-// warmUp takes a sample unless its function, or its graph, has run before.
-func (s *Session) warmUp(l Launch) error {
+// warmUpIfNew takes a sample unless its function, or its graph, has run before.
+func (s *Session) warmUpIfNew(l Launch) error {
 	_, hasGraph := s.graphs[l]
-	if c := s.modules.codes[s.job.variantOf(l)]; hasGraph || l.Batch == 0 && c != nil && c.hasRun {
+	if c := s.modules.codes[s.job.variantOf(l)]; hasGraph || l.BatchLaunches == 0 && c != nil && c.hasRun {
 		return nil
 	}
 	return s.context.timer.WarmUp(s.sample(l))
 }
 
-// TimeLaunches takes one sample of each of up to clock.MaxGroup launches. A batch's time is that of all its launches.
+// TimeLaunches takes one sample of each of up to clock.MaxGroupSamples launches. A batch's time is that of all its launches.
 type TimeLaunches struct{ Launches []Launch }
 
 func (q TimeLaunches) run(s *Session) (clock.Group, error) {
@@ -37,7 +37,7 @@ func (q TimeLaunches) run(s *Session) (clock.Group, error) {
 	}
 	samples := make([]clock.Sample, len(q.Launches))
 	for i, l := range q.Launches {
-		if err := s.warmUp(l); err != nil {
+		if err := s.warmUpIfNew(l); err != nil {
 			return clock.Group{}, err
 		}
 		samples[i] = s.sample(l)
@@ -45,7 +45,7 @@ func (q TimeLaunches) run(s *Session) (clock.Group, error) {
 	return s.context.timer.Time(samples)
 }
 
-// RunSustained is clock.Timer.RunSustained.
+// RunSustained is clock.Timer.Sustain.
 type RunSustained struct {
 	Launch        Launch
 	Duration      time.Duration
@@ -53,7 +53,7 @@ type RunSustained struct {
 }
 
 func (q RunSustained) run(s *Session) (clock.SustainedRun, error) {
-	if err := s.warmUp(q.Launch); err != nil {
+	if err := s.warmUpIfNew(q.Launch); err != nil {
 		return clock.SustainedRun{}, err
 	}
 	sample := s.sample(q.Launch)
@@ -65,10 +65,10 @@ func (q RunSustained) run(s *Session) (clock.SustainedRun, error) {
 	}, q.Duration)
 }
 
-// UseCache is for a Job that was loaded with a cold one. A new worker has the job's.
-type UseCache struct{ Cache results.Cache }
+// SetCacheState is for a Job that was loaded with a cold one. A new worker has the job's.
+type SetCacheState struct{ Cache results.Cache }
 
-func (q UseCache) run(s *Session) (Done, error) {
+func (q SetCacheState) run(s *Session) (Done, error) {
 	s.job.Cache = q.Cache
 	s.context.timer.SetFlushBytes(clock.FlushBytes(s.context.Device, q.Cache))
 	return Done{}, nil

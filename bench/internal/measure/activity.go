@@ -44,7 +44,7 @@ func measureGroupActivity(ctx context.Context, s *engine.Sweep, points []*result
 		return nil, nil
 	}
 	for i, p := range points {
-		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.Copy{Purpose: gpu.ToRecordWarps})
+		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.Copy{Purpose: gpu.ToRecordWarps})
 		_, err := worker.Call(ctx, s.Worker, gpu.StartActivity{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if failure := worker.KernelFailure(err); failure != nil {
 			observed, err := measureGroupActivity(ctx, s, points[:i]) // their outcomes went with the worker

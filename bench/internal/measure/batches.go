@@ -14,32 +14,32 @@ import (
 )
 
 const (
-	// A batch takes up to batchUS, so that the few microseconds of its events are lost in it.
-	batchUS          = 2000
+	// A batch takes up to maxBatchUS, so that the few microseconds of its events are lost in it.
+	maxBatchUS       = 2000
 	maxBatchLaunches = 256
-	// shortKernelFloors is the time, in floors of the timer, below which a program's kernel is timed in batches.
-	shortKernelFloors = 8
+	// shortKernelTimerFloors is the time, in floors of the timer, below which a program's kernel is timed in batches.
+	shortKernelTimerFloors = 8
 )
 
 // PlanBatches decides once, after the checks, which show what the kernel changes.
 func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) error {
 	b, isAsked := &s.Batches, s.Timing == results.Batch
 	points = engine.PendingPoints(points)
-	if b.Planned || len(points) == 0 || !isAsked && !s.Energy && !b.ForShortKernel {
+	if b.Planned || len(points) == 0 || !isAsked && !s.Energy && !b.UseIfKernelIsShort {
 		return nil
 	}
 	b.Planned = true
 	us, floorUS, err := timeFastest(ctx, s, points)
-	isShort := us < shortKernelFloors*floorUS
+	isShort := us < shortKernelTimerFloors*floorUS
 	if err != nil || !isAsked && !s.Energy && !isShort {
 		return err
 	}
-	b.BatchSize, err = sizeBatch(ctx, s, min(maxBatchLaunches, 1<<bits.Len(max(2, uint(batchUS/us))/2)))
-	if isAsked || b.ForShortKernel && isShort {
+	b.BatchSize, err = sizeBatch(ctx, s, min(maxBatchLaunches, 1<<bits.Len(max(2, uint(maxBatchUS/us))/2)))
+	if isAsked || b.UseIfKernelIsShort && isShort {
 		b.LaunchesPerSample = b.Launches
 	}
-	if isAsked || b.ForShortKernel {
-		s.Warn(results.WarnNoBatch, engine.WrapIfNotEmpty("single launches were timed, not batches, because ", b.Refused, ""))
+	if isAsked || b.UseIfKernelIsShort {
+		s.Warn(results.WarnBatchingRefused, engine.WrapIfNotEmpty("single launches were timed, not batches, because ", b.Refused, ""))
 	}
 	return err
 }
@@ -47,21 +47,21 @@ func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) 
 // ForgetBatches makes PlanBatches decide again. The worker loads the job anew, without its copies.
 func ForgetBatches(ctx context.Context, s *engine.Sweep) {
 	s.Worker.Unload(ctx)
-	s.Batches, s.Build.Job.Copied = engine.Batches{ForShortKernel: s.Batches.ForShortKernel}, nil
-	s.Warn(results.WarnNoBatch, "")
+	s.Batches, s.Build.Job.CopiedForBatch = engine.Batches{UseIfKernelIsShort: s.Batches.UseIfKernelIsShort}, nil
+	s.Warn(results.WarnBatchingRefused, "")
 }
 
 func sizeBatch(ctx context.Context, s *engine.Sweep, wanted int) (gpu.BatchSize, error) {
-	copied, refused := s.Verifier.BatchCopies()
+	copied, refused := s.Verifier.BuffersToCopyForBatch()
 	if refused != "" {
 		return gpu.BatchSize{Refused: refused}, nil
 	}
-	s.Build.Job.Copied = copied // for a new worker
-	size, err := worker.Call(ctx, s.Worker, gpu.SizeBatch{Copied: copied, MaxLaunches: wanted})
+	s.Build.Job.CopiedForBatch = copied // for a new worker
+	size, err := worker.Call(ctx, s.Worker, gpu.FindBatchSize{Copied: copied, MaxLaunches: wanted})
 	if err != nil || size.Launches == 0 || copied == nil {
 		return size, err
 	}
-	right, err := s.Verifier.RightOnCopies(ctx, size.Launches)
+	right, err := s.Verifier.IsRightOnBatchCopies(ctx, size.Launches)
 	if !right && err == nil {
 		size = gpu.BatchSize{Refused: "each launch needs its own copy of the memory, and on a copy it gives another result"}
 	}

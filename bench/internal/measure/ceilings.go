@@ -30,7 +30,7 @@ func ceilingsPath(d results.Device) (string, error) {
 	return filepath.Join(root, "sweep", fmt.Sprintf("ceilings-%.8x.json", sha256.Sum256(append(described, ceilings.PTX...)))), err
 }
 
-func readCeilings(path string) *results.Ceilings {
+func readCachedCeilings(path string) *results.Ceilings {
 	var c results.Ceilings
 	info, err := os.Stat(path)
 	if err != nil || time.Since(info.ModTime()) > ceilingsMaxAge {
@@ -48,7 +48,7 @@ func addCeilings(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 		return nil
 	}
 	path, noCache := ceilingsPath(run.Device)
-	run.Ceilings = readCeilings(path)
+	run.Ceilings = readCachedCeilings(path)
 	if run.Ceilings != nil {
 		return nil
 	}

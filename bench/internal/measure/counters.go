@@ -19,8 +19,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// pointsToProfile finds the points that the model chooses from the run's curve, which has copies with no tuned values.
-func pointsToProfile(run *results.Run) (points []*results.Point) {
+// pointsForCounters finds the points that the model chooses from the run's curve, which has copies with no tuned values.
+func pointsForCounters(run *results.Run) (points []*results.Point) {
 	timed, vary := model.TimedPoints(run.Points), run.Settings.Vary
 	for _, chosen := range model.PointsForCounters(run.Curve()) {
 		c := chosen.Configuration(vary)
@@ -35,7 +35,7 @@ func addCounters(ctx context.Context, s *engine.Sweep, run *results.Run) error {
 	if !s.Counters || ctx.Err() != nil { // the times stand without them
 		return nil
 	}
-	points := pointsToProfile(run)
+	points := pointsForCounters(run)
 	if len(points) == 0 {
 		return nil
 	}
@@ -61,15 +61,15 @@ func readNsightCounters(ctx context.Context, s *engine.Sweep, points []*results.
 		return nil, err
 	}
 	defer dir.Remove()
-	entries := lists.Map(points, func(p *results.Point) string { return s.Build.CodeOf(p.Base()).Entry })
+	entries := lists.Map(points, func(p *results.Point) string { return s.Build.CodeOf(p.BlockAndTunedOnly()).EntrySymbol })
 	logPath := filepath.Join(dir.Path, "counters.csv")
-	profiled := worker.Client{Profiler: append([]string{ncu}, nsight.Arguments(s.GPU, slices.Compact(entries), cache, logPath)...)}
+	profiled := worker.Client{ProfilerCommand: append([]string{ncu}, nsight.Arguments(s.GPU, slices.Compact(entries), cache, logPath)...)}
 
 	// Two workers would need twice the memory.
 	s.Worker.Restart()
 	_, err = profiled.LoadJob(ctx, s.GPU.UUID, &s.Build.Job, s.Timeout)
 	for i := 0; i < len(points) && err == nil; i++ {
-		_, err = worker.Call(ctx, &profiled, gpu.LaunchOnce{Launch: gpu.LaunchOf(points[i]), TimeUS: model.MeanUS(points[i].Samples)})
+		_, err = worker.Call(ctx, &profiled, gpu.LaunchForProfiler{Launch: gpu.LaunchOf(points[i]), UnprofiledUS: model.MeanUS(points[i].Samples)})
 	}
 	profiled.Restart()
 
@@ -84,5 +84,5 @@ func readNsightCounters(ctx context.Context, s *engine.Sweep, points []*results.
 		}
 		return nil, fmt.Errorf("under %s: %w", ncu, err)
 	}
-	return nsight.Read(string(log), len(points))
+	return nsight.ParseCounters(string(log), len(points))
 }

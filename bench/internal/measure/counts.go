@@ -21,12 +21,12 @@ func canCountWork(s *engine.Sweep) bool {
 	return compile.Arch(s.GPU.Limits) >= counting.MinArch && !s.NothingToExplain
 }
 
-func startCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) {
-	if !canCountWork(s) || !s.Build.Plan.Axis.CountsEveryPoint {
+func startAssemblingCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) {
+	if !canCountWork(s) || !s.Build.Plan.Axis.CountsWorkAtEveryPoint {
 		return
 	}
 	for _, p := range engine.PendingPoints(r.PointsToExplain()) {
-		s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
+		s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.CopyFor(gpu.ToCount, p.Registers))
 	}
 }
 
@@ -36,8 +36,8 @@ func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if !canCountWork(s) || s.ActivityCopyFailed || len(points) == 0 {
 		return nil
 	}
-	if !s.Build.Plan.Axis.CountsEveryPoint {
-		best := s.Record(telemetry.Log{}).Summarize().BestRow
+	if !s.Build.Plan.Axis.CountsWorkAtEveryPoint {
+		best := s.Record(telemetry.Log{}).Summarize().BestRowIndex
 		if best == nil {
 			return nil
 		}
@@ -53,7 +53,7 @@ func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	}
 	for i, p := range points {
 		s.ReportProgress("counting", float64(i)/float64(len(points)))
-		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.Base()), gpu.CopyFor(gpu.ToCount, p.Registers))
+		cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.CopyFor(gpu.ToCount, p.Registers))
 		counted, err := worker.Call(ctx, s.Worker, gpu.CountWork{Launch: gpu.LaunchOf(p), Cubin: cubin})
 		if err != nil {
 			// The times stand without it, and each further try could cost a new worker and a timeout.

@@ -17,7 +17,7 @@ var All = []engine.Measurer{
 	}},
 	{Measure: takeSamples},
 	{Measure: addActivity},
-	{Prepare: startCountingCopies, Measure: addCounts},
+	{Prepare: startAssemblingCountingCopies, Measure: addCounts},
 	{AfterRounds: addEnergy},
 	{Finish: addCeilings},
 	{Finish: addCounters},

@@ -24,7 +24,7 @@ func addPaddedPoints(ctx context.Context, s *engine.Sweep, r *engine.Round) erro
 	for _, padding := range wanted {
 		series, err := paddedSeries(ctx, s, padding.Base, padding.BlocksPerSM)
 		added = append(added, series...)
-		if padding.AsPoints {
+		if padding.AsResultPoints {
 			s.Points, r.Requested = append(s.Points, series...), append(r.Requested, series...)
 		} else {
 			s.Padded, r.Padded = append(s.Padded, series...), append(r.Padded, series...)
@@ -49,7 +49,7 @@ func paddedSeries(ctx context.Context, s *engine.Sweep, base *results.Point, lev
 	}
 	limits := s.GPU.Limits
 	const allocationUnit = 256 // the larger of any GPU's
-	perBlock := s.Fits[base].Usage.StaticSharedBytes + base.SharedBytes + limits.ReservedSharedBytes + (len(levels)+1)*allocationUnit
+	perBlock := s.Fits[base].Usage.StaticSharedBytes + base.DynamicSharedBytes + limits.ReservedSharedBytes + (len(levels)+1)*allocationUnit
 	if percent := 100*levels[0]*perBlock/limits.SharedBytesPerSM + 1; percent < 100 {
 		percent, err := smallestEquivalentCarveout(ctx, s, gpu.LaunchOf(base), percent, levels[1])
 		if err != nil {
@@ -89,7 +89,7 @@ func paddingLimitsBlocks(ctx context.Context, s *engine.Sweep, series []*results
 	points := engine.PendingPoints(series)
 	all, err := measureActivity(ctx, s, points, func(float64) {})
 	for i, p := range points {
-		if i >= len(all) || all[i].MaxBlocksPerSM == 0 || all[i].MaxBlocksPerSM > p.Occupancy.BlocksPerSM {
+		if i >= len(all) || all[i].ObservedMaxBlocksPerSM == 0 || all[i].ObservedMaxBlocksPerSM > p.Occupancy.BlocksPerSM {
 			return false, err
 		}
 	}
@@ -107,7 +107,7 @@ func paddedSeriesAtCarveOut(ctx context.Context, s *engine.Sweep, base results.P
 	var points []*results.Point
 	for _, bytes := range slices.Compact(paddings) {
 		p := base
-		p.PaddingBytes, p.SharedBytes = bytes, p.SharedBytes+bytes
+		p.PaddingBytes, p.DynamicSharedBytes = bytes, p.DynamicSharedBytes+bytes
 		points = append(points, &p)
 	}
 	err = s.FitOrSkipPoints(ctx, points)
@@ -117,7 +117,7 @@ func paddedSeriesAtCarveOut(ctx context.Context, s *engine.Sweep, base results.P
 
 // blockCountsWithinTimeout leaves out the levels that could outlast the timeout.
 func blockCountsWithinTimeout(s *engine.Sweep, base *results.Point, levels []int) []int {
-	alone := s.Worker.Estimate(gpu.LaunchOf(base)) * time.Duration(base.Occupancy.BlocksPerSM)
+	alone := s.Worker.EstimateLaunchTime(gpu.LaunchOf(base)) * time.Duration(base.Occupancy.BlocksPerSM)
 	return slices.DeleteFunc(levels, func(blocks int) bool {
 		return blocks < base.Occupancy.BlocksPerSM && alone/time.Duration(blocks) > s.Timeout/2
 	})

@@ -14,9 +14,9 @@ import (
 // Copy is a module with edits for one kernel. Every edit is placed in the text as it was parsed, so passes need not know of each other.
 type Copy struct {
 	*ptx.Module
-	Kernel *ptx.Function
-	Kept   []*ptx.Function
-	edits  []edit
+	Kernel        *ptx.Function
+	KeptFunctions []*ptx.Function
+	edits         []edit
 }
 
 type edit struct {
@@ -35,7 +35,7 @@ func NewCopy(text, entry string, registers int) (*Copy, error) {
 	c, mentions := &Copy{Module: m, Kernel: kernel}, ptx.CountWords(m.Text)
 	for _, f := range m.Functions {
 		if !f.IsKernel || f == kernel || f.Body.End == len(m.Text) || mentions[f.Name] > 1 {
-			c.Kept = append(c.Kept, f)
+			c.KeptFunctions = append(c.KeptFunctions, f)
 			continue
 		}
 		before := strings.TrimSuffix(strings.TrimRight(m.Text[:f.Start], " \t\n"), f.Linkage)
@@ -45,7 +45,7 @@ func NewCopy(text, entry string, registers int) (*Copy, error) {
 		return c, nil
 	}
 	// Such a kernel waits until its block has the registers that it asks for, which under a cap is never.
-	if ptx.HasInstruction(c.Kept, "setmaxnreg") {
+	if ptx.HasInstruction(c.KeptFunctions, "setmaxnreg") {
 		return nil, errors.New("the kernel shares out its own registers with setmaxnreg, so it would hang under a cap")
 	}
 	c.Replace(kernel.Directives[".maxnreg"].Span, "")

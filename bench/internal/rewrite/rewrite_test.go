@@ -31,7 +31,7 @@ func TestACopyKeepsWhatTheKernelNeeds(t *testing.T) {
 	}
 	assert.Equal(t, []string{"k", "child", "row"}, names, "another kernel takes the address of child")
 	assert.Equal(t, 2, strings.Count(text, ".visible")+strings.Count(text, ".weak"))
-	assert.Len(t, m.Variables(), 1)
+	assert.Len(t, m.HostSettableVariables(), 1)
 }
 
 func TestACapReplacesOtherLimitsOnRegisters(t *testing.T) {

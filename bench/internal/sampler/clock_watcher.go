@@ -9,32 +9,32 @@ import (
 
 const (
 	// The steady clock is the highest median of this many readings in a row, so no single reading sets it.
-	clockWindow = 15
+	clockWindowReadings = 15
 	// Rests double from firstRest while the clock stays low: 1.6 s in all.
 	firstRest = 25 * time.Millisecond
 	maxRests  = 6
 	// A clock that is only a little low after this many, 175 ms, is not low because of the load.
-	restsBeforeWander = 3
-	// Each sag adds idleShareStep to the share of its running time that the GPU idles after every group.
-	idleShareStep = 0.2
-	maxIdleShare  = 2
+	restsBeforeAcceptingWander = 3
+	// Each sag adds idleToBusyStep to the share of its running time that the GPU idles after every group.
+	idleToBusyStep = 0.2
+	maxIdleToBusy  = 2
 )
 
 // clockWatcher watches the SM clock, and says how long to rest the GPU so that it stays steady.
 type clockWatcher struct {
-	steadyMHz     float64
-	recentMHz     []float64
-	rests         int // in a row, without the clock coming back
-	idleShare     float64
-	lowMHz        float64 // the last reading that was rejected
-	wanders       bool    // so only a deeper sag counts
-	gaveUpResting bool
+	steadyMHz        float64
+	recentMHz        []float64
+	consecutiveRests int // in a row, without the clock coming back
+	idleToBusy       float64
+	lastRejectedMHz  float64 // the last reading that was rejected
+	wanders          bool    // so only a deeper sag counts
+	gaveUpResting    bool
 }
 
 // addReadings takes a group's readings and reports whether they raised the steady clock.
 func (g *clockWatcher) addReadings(readings []float64) (raised bool) {
 	for _, mhz := range readings {
-		if g.recentMHz = append(g.recentMHz, mhz); len(g.recentMHz) < clockWindow {
+		if g.recentMHz = append(g.recentMHz, mhz); len(g.recentMHz) < clockWindowReadings {
 			continue
 		}
 		if median := stats.Median(g.recentMHz); median > g.steadyMHz {
@@ -51,13 +51,13 @@ func (g *clockWatcher) isTooSlow(mhz float64) bool {
 }
 
 func (g *clockWatcher) dipIsWithinWander() bool {
-	return !g.wanders && !smclock.IsLowBeyondDrift(g.lowMHz, g.steadyMHz, true)
+	return !g.wanders && !smclock.IsLowBeyondDrift(g.lastRejectedMHz, g.steadyMHz, true)
 }
 
-// stopResting is for when resting does not help. It accepts a clock that wanders, and beyond that any.
-func (g *clockWatcher) stopResting() {
+// acceptLowerClock is for when resting does not help. It accepts a clock that wanders, and beyond that any.
+func (g *clockWatcher) acceptLowerClock() {
 	if g.dipIsWithinWander() {
-		g.wanders, g.rests, g.idleShare = true, 0, 0
+		g.wanders, g.consecutiveRests, g.idleToBusy = true, 0, 0
 	} else {
 		g.gaveUpResting = true
 	}
@@ -66,20 +66,20 @@ func (g *clockWatcher) stopResting() {
 // restAfter returns how long to idle after a group that kept the GPU busy and ended at this clock.
 func (g *clockWatcher) restAfter(busy time.Duration, lastMHz float64) time.Duration {
 	if g.isTooSlow(lastMHz) {
-		g.lowMHz = lastMHz
+		g.lastRejectedMHz = lastMHz
 	}
 	switch {
 	case g.gaveUpResting:
 		return 0
 	case !g.isTooSlow(lastMHz):
-		g.rests = 0
-		return time.Duration(g.idleShare * float64(busy))
-	case g.rests == maxRests, g.rests >= restsBeforeWander && g.dipIsWithinWander():
-		g.stopResting()
+		g.consecutiveRests = 0
+		return time.Duration(g.idleToBusy * float64(busy))
+	case g.consecutiveRests == maxRests, g.consecutiveRests >= restsBeforeAcceptingWander && g.dipIsWithinWander():
+		g.acceptLowerClock()
 		return 0
-	case g.rests == 0:
-		g.idleShare = min(g.idleShare+idleShareStep, maxIdleShare)
+	case g.consecutiveRests == 0:
+		g.idleToBusy = min(g.idleToBusy+idleToBusyStep, maxIdleToBusy)
 	}
-	g.rests++
-	return firstRest << (g.rests - 1)
+	g.consecutiveRests++
+	return firstRest << (g.consecutiveRests - 1)
 }

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// groupTime bounds how much work one sag of the clock can spoil.
-	groupTime  = 30 * time.Millisecond
-	warmUpTime = 10 * time.Millisecond
+	// maxGroupTime bounds how much work one sag of the clock can spoil.
+	maxGroupTime = 30 * time.Millisecond
+	warmUpTime   = 10 * time.Millisecond
 	// Retaking stops when the sagging samples outnumber the kept ones by this many rounds.
 	maxRetakeRounds = 10
 )
@@ -29,7 +29,7 @@ const (
 // Device is the part of worker.Client that sampling uses.
 type Device interface {
 	Time(ctx context.Context, launches []gpu.Launch) (clock.Group, error)
-	Estimate(l gpu.Launch) time.Duration
+	EstimateLaunchTime(l gpu.Launch) time.Duration
 }
 
 // Role says how many samples an Entry deserves.
@@ -56,21 +56,21 @@ type Config struct {
 	// BatchLaunches is how many launches a sample has back to back; 0 for a single one.
 	BatchLaunches int
 	TickUS        float64 // the timer's
-	// RestedMHz comes from ReadClock.
+	// RestedMHz comes from ReadRestedClock.
 	RestedMHz []float64
 	Progress  func(share float64)
 }
 
 // Outcome is what sampling found beside the points' samples.
 type Outcome struct {
-	Timing       results.Timing
-	WhyUngated   string // why the gate was given up, if it was
-	GroupFailure string // a failure in a group of several sizes that none repeated alone
+	Timing              results.Timing
+	WhyUngated          string // why the gate was given up, if it was
+	UnattributedFailure string // a failure in a group of several sizes that none repeated alone
 }
 
 // Add takes in the outcome of sampling more launches.
 func (o *Outcome) Add(later Outcome) {
-	o.WhyUngated, o.GroupFailure = cmp.Or(o.WhyUngated, later.WhyUngated), cmp.Or(o.GroupFailure, later.GroupFailure)
+	o.WhyUngated, o.UnattributedFailure = cmp.Or(o.WhyUngated, later.WhyUngated), cmp.Or(o.UnattributedFailure, later.UnattributedFailure)
 	o.Timing.QueuedAhead, o.Timing.SteadySMMHz = o.WhyUngated == "", cmp.Or(o.Timing.SteadySMMHz, later.Timing.SteadySMMHz)
 	o.Timing.ClockWanders = o.Timing.ClockWanders || later.Timing.ClockWanders
 	if o.Timing.RestedSeconds += later.Timing.RestedSeconds; len(later.Timing.EmptyKernel.TimeUS) > len(o.Timing.EmptyKernel.TimeUS) {
@@ -85,11 +85,11 @@ type sampler struct {
 	sleep  func(context.Context, time.Duration)
 	random *rand.Rand
 
-	sizes           []*series
-	floor           *series
+	allSeries       []*series
+	emptyKernel     *series
 	watcher         clockWatcher
 	round           int // 0 while warming up
-	began           time.Time
+	budgetStart     time.Time
 	restTime        time.Duration
 	oneSizePerGroup bool // one size a group, so that a failure names its size
 	lostWorker      bool // the last group failed
@@ -108,7 +108,7 @@ func newSampler(device Device, entries []Entry, config Config) *sampler {
 		entry.Launch = entry.Launch.InBatch(config.BatchLaunches)
 		return &series{Entry: entry, tickUS: s.perLaunchUS(config.TickUS)}
 	}
-	s.floor, s.sizes = newSeries(Entry{Launch: gpu.EmptyLaunch}), lists.Map(entries, newSeries)
+	s.emptyKernel, s.allSeries = newSeries(Entry{Launch: gpu.EmptyLaunch}), lists.Map(entries, newSeries)
 	return s
 }
 
@@ -125,14 +125,14 @@ func sleep(ctx context.Context, d time.Duration) {
 }
 
 func (s *sampler) run(ctx context.Context) (Outcome, error) {
-	s.began = s.now()
+	s.budgetStart = s.now()
 	s.watcher.addReadings(s.RestedMHz)
 	err := s.runRounds(ctx)
-	for _, size := range s.sizes {
-		size.store()
+	for _, size := range s.allSeries {
+		size.writeToPoint()
 	}
 	timing := &s.outcome.Timing
-	timing.QueuedAhead, timing.EmptyKernel = s.outcome.WhyUngated == "", s.floor.toRecord(s.floor.kept)
+	timing.QueuedAhead, timing.EmptyKernel = s.outcome.WhyUngated == "", s.emptyKernel.toRecord(s.emptyKernel.kept)
 	timing.ClockWanders = s.watcher.wanders
 	timing.RestedSeconds = s.restTime.Round(time.Millisecond).Seconds()
 	if s.watcher.steadyMHz > 0 {
@@ -149,7 +149,7 @@ func (s *sampler) runRounds(ctx context.Context) error {
 		if s.round == 0 {
 			wanting = slices.DeleteFunc(wanting, func(size *series) bool { return size.Role == Experiment })
 		}
-		order := slices.Concat(wanting, []*series{s.floor})
+		order := slices.Concat(wanting, []*series{s.emptyKernel})
 		s.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 		for len(order) > 0 && (s.round > 0 || s.spent() < warmUpTime) {
 			n := s.groupLength(order)
@@ -167,7 +167,7 @@ func (s *sampler) runRounds(ctx context.Context) error {
 
 func (s *sampler) nextRound() {
 	if s.round == 0 {
-		s.began = s.now()
+		s.budgetStart = s.now()
 	}
 	s.round++
 	surplus := 0
@@ -175,8 +175,8 @@ func (s *sampler) nextRound() {
 		surplus += size.lowClockCount - len(size.kept) - maxRetakeRounds
 	}
 	if surplus > 0 {
-		s.watcher.stopResting()
-		for _, size := range s.sizes {
+		s.watcher.acceptLowerClock()
+		for _, size := range s.allSeries {
 			size.lowClockCount = 0
 		}
 	}
@@ -188,8 +188,8 @@ func (s *sampler) groupLength(order []*series) int {
 	}
 	var total time.Duration
 	for n, size := range order {
-		total += s.device.Estimate(size.Launch)
-		if n == clock.MaxGroup || n > 0 && total > groupTime {
+		total += s.device.EstimateLaunchTime(size.Launch)
+		if n == clock.MaxGroupSamples || n > 0 && total > maxGroupTime {
 			return n
 		}
 	}
@@ -204,7 +204,7 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 	took := s.now().Sub(began)
 	// A failure and the start of the next worker can each outlast the budget, so neither counts.
 	if err != nil || s.lostWorker {
-		s.began, took = s.began.Add(took), 0
+		s.budgetStart, took = s.budgetStart.Add(took), 0
 	}
 	if s.lostWorker = err != nil; err != nil {
 		return s.handleFailure(sizes, err)
@@ -215,10 +215,10 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 
 	if s.watcher.addReadings(group.SMMHz) {
 		// The GPU was still speeding up, so earlier samples may be too slow.
-		for _, size := range s.sizes {
+		for _, size := range s.allSeries {
 			size.discardLowClockSamples(&s.watcher)
 		}
-		s.floor.discardLowClockSamples(&s.watcher)
+		s.emptyKernel.discardLowClockSamples(&s.watcher)
 	}
 	if s.round == 0 {
 		return nil
@@ -226,12 +226,12 @@ func (s *sampler) timeGroup(ctx context.Context, sizes []*series) error {
 	for i, size := range sizes {
 		x := sample{round: s.round, us: s.perLaunchUS(group.TimeUS[i]), mhz: lowerMHz(group.SMMHz[i], group.SMMHz[i+1])}
 		if size.Role == Experiment {
-			s.began = s.began.Add(time.Duration(group.TimeUS[i] * float64(time.Microsecond))) // the budget is the sizes'
+			s.budgetStart = s.budgetStart.Add(time.Duration(group.TimeUS[i] * float64(time.Microsecond))) // the budget is the sizes'
 		}
 		if s.watcher.isTooSlow(x.mhz) {
-			size.retaken = append(size.retaken, x)
+			size.rejected = append(size.rejected, x)
 			size.lowClockCount++
-			s.watcher.lowMHz = x.mhz
+			s.watcher.lastRejectedMHz = x.mhz
 		} else {
 			size.kept = append(size.kept, x)
 		}
@@ -250,17 +250,17 @@ func lowerMHz(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 func (s *sampler) handleFailure(sizes []*series, err error) error {
 	failure := worker.KernelFailure(err)
 	switch {
-	case failure == nil, len(sizes) == 1 && sizes[0] == s.floor:
+	case failure == nil, len(sizes) == 1 && sizes[0] == s.emptyKernel:
 		return err
 	case len(sizes) > 1:
-		s.oneSizePerGroup, s.outcome.GroupFailure = true, failure.Message
-	case sizes[0].Launch.Empty: // it has no status to show, and explains no earlier failure
-		sizes[0].failed, s.outcome.GroupFailure = true, failure.Message
+		s.oneSizePerGroup, s.outcome.UnattributedFailure = true, failure.Message
+	case sizes[0].Launch.EmptyKernel: // it has no status to show, and explains no earlier failure
+		sizes[0].failed, s.outcome.UnattributedFailure = true, failure.Message
 	default:
 		size := sizes[0]
 		size.failed = true
 		failure.MarkPoint(size.Point, "")
-		s.outcome.GroupFailure = ""
+		s.outcome.UnattributedFailure = ""
 	}
 	return nil
 }

@@ -40,7 +40,9 @@ func newFake(us map[int]float64) *fakeGPU {
 	}
 }
 
-func (g *fakeGPU) Estimate(l gpu.Launch) time.Duration { return time.Duration(g.us[l.Block.X] * 1e3) }
+func (g *fakeGPU) EstimateLaunchTime(l gpu.Launch) time.Duration {
+	return time.Duration(g.us[l.Block.X] * 1e3)
+}
 
 func (g *fakeGPU) Time(_ context.Context, launches []gpu.Launch) (clock.Group, error) {
 	var blocks []int
@@ -125,7 +127,7 @@ func TestSamplesGoToSizesThatMayBeTheBest(t *testing.T) {
 	points, _ := g.sample(t, Config{}, 1, 2, 3)
 	for _, contender := range points[:2] {
 		assert.Greater(t, len(contender.Samples.TimeUS), 3*samplesForCI)
-		assert.Less(t, stats.Describe(contender.Samples.TimeUS, 0).CI95, 0.13)
+		assert.Less(t, stats.Describe(contender.Samples.TimeUS, 0).CI95HalfWidth, 0.13)
 	}
 	assert.Len(t, points[2].Samples.TimeUS, samplesForCI)
 }
@@ -151,7 +153,7 @@ func TestGroupsFitTheWorkersEvents(t *testing.T) {
 		g.us[block], blocks = 5, append(blocks, block)
 	}
 	g.sample(t, Config{Repeats: 2}, blocks...)
-	assert.Len(t, slices.MaxFunc(g.groups, func(a, b []int) int { return len(a) - len(b) }), clock.MaxGroup)
+	assert.Len(t, slices.MaxFunc(g.groups, func(a, b []int) int { return len(a) - len(b) }), clock.MaxGroupSamples)
 }
 
 func TestAPowerCapInventsNoSlowSize(t *testing.T) {
@@ -167,7 +169,7 @@ func TestAPowerCapInventsNoSlowSize(t *testing.T) {
 	for _, p := range points {
 		assert.Len(t, p.Samples.TimeUS, 2000)
 		assert.Equal(t, 800.0, slices.Max(p.Samples.TimeUS))
-		retaken += len(p.LowClockSamples.TimeUS)
+		retaken += len(p.DiscardedLowClockSamples.TimeUS)
 	}
 	assert.Positive(t, retaken)
 	assert.Less(t, retaken, 100, "pacing keeps the GPU under the cap")
@@ -179,7 +181,7 @@ func TestSamplesFromBeforeTheClockRoseAreRetaken(t *testing.T) {
 	g.mhz = func(g *fakeGPU) float64 { return min(2000, 1000+g.elapsed.Seconds()*50_000) }
 	points, outcome := g.sample(t, Config{Repeats: 300}, 1)
 	assert.Equal(t, 2000.0, *outcome.Timing.SteadySMMHz)
-	assert.NotEmpty(t, points[0].LowClockSamples.TimeUS)
+	assert.NotEmpty(t, points[0].DiscardedLowClockSamples.TimeUS)
 	assert.Less(t, slices.Max(points[0].Samples.TimeUS), 101.5)
 	assert.Less(t, slices.Max(outcome.Timing.EmptyKernel.TimeUS), 2.03)
 }
@@ -201,7 +203,7 @@ func TestRetakingIsBounded(t *testing.T) {
 		points, outcome := g.sample(t, Config{Repeats: 20}, 1)
 		assert.Equal(t, []int{20}, counts(points), name)
 		assert.Equal(t, 1500.0, points[0].Samples.SMMHz[19], name)
-		assert.LessOrEqual(t, len(points[0].LowClockSamples.TimeUS), maxRetakeRounds+1, name)
+		assert.LessOrEqual(t, len(points[0].DiscardedLowClockSamples.TimeUS), maxRetakeRounds+1, name)
 		assert.Less(t, outcome.Timing.RestedSeconds, 2.0, name)
 	}
 }
@@ -225,7 +227,7 @@ func TestAFailureThatNoSizeRepeatsIsStillReported(t *testing.T) {
 	}
 	points, outcome := g.sample(t, Config{Repeats: 5}, 1, 2)
 	assert.Equal(t, []int{5, 5}, counts(points))
-	assert.Equal(t, "once", outcome.GroupFailure)
+	assert.Equal(t, "once", outcome.UnattributedFailure)
 }
 
 func TestAFailureOfTheEmptyKernelIsReported(t *testing.T) {
@@ -240,7 +242,7 @@ func TestAFailureOfTheEmptyKernelIsReported(t *testing.T) {
 	subjects := []Entry{{gpu.LaunchOf(size), size, MayBeFastest}, {gpu.LaunchOf(empty).WithEmptyKernel(), empty, Experiment}}
 	outcome, err := Run(t.Context(), g, subjects, Config{Repeats: 2, Progress: func(float64) {}})
 	require.NoError(t, err)
-	assert.Equal(t, "always", outcome.GroupFailure)
+	assert.Equal(t, "always", outcome.UnattributedFailure)
 }
 
 func TestAFasterReferenceDoesNotStarveTheContenders(t *testing.T) {
@@ -301,12 +303,12 @@ func TestAClockThatTheSweepBeforeLeftLowIsWaitedFor(t *testing.T) {
 		earlierMHz        float64
 		lowGroups, groups int
 		steadyMHz         float64
-	}{{2000, 2, 3, 2000}, {2000, 99, 1 + restsBetweenSweeps, 1500}, {0, 2, 1, 1500}, {2000, 0, 1, 2000}} {
+	}{{2000, 2, 3, 2000}, {2000, 99, 1 + maxRestsBetweenSweeps, 1500}, {0, 2, 1, 1500}, {2000, 0, 1, 2000}} {
 		g := newFake(map[int]float64{})
 		g.mhz = func(g *fakeGPU) float64 {
 			return map[bool]float64{true: 1500, false: 2000}[len(g.groups) <= c.lowGroups]
 		}
-		group, err := ReadClock(t.Context(), g, c.earlierMHz)
+		group, err := ReadRestedClock(t.Context(), g, c.earlierMHz)
 		require.NoError(t, err)
 		assert.Len(t, g.groups, c.groups)
 		assert.Equal(t, c.steadyMHz, group.SMMHz[0])

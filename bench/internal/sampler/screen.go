@@ -17,8 +17,8 @@ const firstSampleCutoff, secondSampleCutoff = 1.5, 1.1
 // It takes no rests, and gives a sample at a low clock the benefit of the doubt.
 func TimeUnlessClearlySlower(ctx context.Context, device Device, entry Entry, config Config, bestUS float64) error {
 	s := newSampler(device, []Entry{entry}, config)
-	size, steadyMHz := s.sizes[0], stats.Median(config.RestedMHz)
-	defer size.store()
+	size, steadyMHz := s.allSeries[0], stats.Median(config.RestedMHz)
+	defer size.writeToPoint()
 	fastest := 0.0
 	for len(size.kept) < minSamples {
 		launches := []gpu.Launch{size.Launch}
@@ -27,11 +27,11 @@ func TimeUnlessClearlySlower(ctx context.Context, device Device, entry Entry, co
 		}
 		group, err := device.Time(ctx, launches)
 		if err != nil {
-			return s.handleFailure(s.sizes, err)
+			return s.handleFailure(s.allSeries, err)
 		}
 		for i, us := range group.TimeUS {
 			x := sample{round: len(size.kept) + 1, us: s.perLaunchUS(us), mhz: lowerMHz(group.SMMHz[i], group.SMMHz[i+1])}
-			if size.kept, us = append(size.kept, x), x.us-size.tickUS; smclock.IsBelowSteady(x.mhz, steadyMHz) {
+			if size.kept, us = append(size.kept, x), x.us-size.tickUS; smclock.IsTooFarBelowSteady(x.mhz, steadyMHz) {
 				us *= x.mhz / steadyMHz
 			}
 			if x.round == 1 || us < fastest {
@@ -39,7 +39,7 @@ func TimeUnlessClearlySlower(ctx context.Context, device Device, entry Entry, co
 			}
 		}
 		// A long launch is steady by itself, so one sample of it counts as two, and two are enough.
-		isLong, isFirst := device.Estimate(size.Launch) >= time.Millisecond, len(size.kept) == 1
+		isLong, isFirst := device.EstimateLaunchTime(size.Launch) >= time.Millisecond, len(size.kept) == 1
 		if fastest > firstSampleCutoff*bestUS || fastest > secondSampleCutoff*bestUS && (isLong || !isFirst) || isLong && !isFirst {
 			break
 		}

@@ -16,8 +16,8 @@ type sample struct {
 // series is the samples of one size, or of the floor.
 type series struct {
 	Entry
-	kept    []sample
-	retaken []sample
+	kept     []sample
+	rejected []sample
 	// lowClockCount counts those of retaken that were low when taken. The rest date from a GPU that was still
 	// speeding up, which ends by itself and is no reason to give up.
 	lowClockCount int
@@ -29,7 +29,7 @@ type series struct {
 
 // describe is called for every size after every round, though few sizes change in the later ones.
 func (s *series) describe() stats.Series {
-	if s.statistics.Samples != len(s.kept) {
+	if s.statistics.SampleCount != len(s.kept) {
 		s.statistics = stats.Describe(lists.Map(s.kept, func(x sample) float64 { return x.us }), s.tickUS)
 	}
 	return s.statistics
@@ -40,12 +40,12 @@ func (s *series) discardLowClockSamples(g *clockWatcher) {
 	s.kept = slices.DeleteFunc(s.kept, func(x sample) bool {
 		rejected := g.isTooSlow(x.mhz)
 		if rejected {
-			s.retaken = append(s.retaken, x)
+			s.rejected = append(s.rejected, x)
 		}
 		return rejected
 	})
 	s.statistics = stats.Series{}
-	slices.SortFunc(s.retaken, func(a, b sample) int { return a.round - b.round })
+	slices.SortFunc(s.rejected, func(a, b sample) int { return a.round - b.round })
 }
 
 func (s *series) toRecord(samples []sample) results.Samples {
@@ -62,12 +62,12 @@ func (s *series) toRecord(samples []sample) results.Samples {
 	return c
 }
 
-// store writes the samples into the point. A size that failed keeps none: its times describe a broken kernel.
-func (s *series) store() {
+// writeToPoint writes the samples into the point. A size that failed keeps none: its times describe a broken kernel.
+func (s *series) writeToPoint() {
 	if s.failed {
 		return
 	}
-	s.Point.Samples, s.Point.LowClockSamples = s.toRecord(s.kept), s.toRecord(s.retaken)
+	s.Point.Samples, s.Point.DiscardedLowClockSamples = s.toRecord(s.kept), s.toRecord(s.rejected)
 	if len(s.kept) > 0 {
 		s.Point.Status, s.Point.Reason = results.OK, ""
 	}

@@ -16,10 +16,10 @@ const (
 	// samplesForOutliers is enough to tell launches that are slow now and then from a stray one.
 	samplesForOutliers = 50
 
-	// longExperiment is where one sample is steady enough for the explanation.
-	longExperiment = 10 * time.Millisecond
-	// steadyPairShare is the share by which two samples may differ, for more to be of no use to the explanation.
-	steadyPairShare = 0.005
+	// singleSampleAbove is where one sample is steady enough for the explanation.
+	singleSampleAbove = 10 * time.Millisecond
+	// steadyPairTolerance is the share by which two samples may differ, for more to be of no use to the explanation.
+	steadyPairTolerance = 0.005
 
 	budgetPerSize = 10 * time.Millisecond
 	minBudget     = 300 * time.Millisecond
@@ -34,23 +34,23 @@ const (
 // needingSamples returns what needs another sample.
 func (s *sampler) needingSamples() []*series {
 	var sizes, experiments []*series
-	for _, size := range s.sizes {
+	for _, size := range s.allSeries {
 		switch {
 		case size.failed:
 		case size.Role != Experiment:
 			sizes = append(sizes, size)
-		case len(size.kept) < s.experimentSamples(size):
+		case len(size.kept) < s.samplesWantedForExperiment(size):
 			experiments = append(experiments, size)
 		}
 	}
 	return append(s.unfinished(sizes), experiments...)
 }
 
-func (s *sampler) experimentSamples(e *series) int {
-	if s.device.Estimate(e.Launch) > longExperiment {
+func (s *sampler) samplesWantedForExperiment(e *series) int {
+	if s.device.EstimateLaunchTime(e.Launch) > singleSampleAbove {
 		return 1
 	}
-	if k := e.kept; len(k) == 2 && math.Abs(k[0].us-k[1].us)+e.tickUS <= steadyPairShare*k[0].us {
+	if k := e.kept; len(k) == 2 && math.Abs(k[0].us-k[1].us)+e.tickUS <= steadyPairTolerance*k[0].us {
 		return len(k)
 	}
 	return min(minSamples, cmp.Or(s.Repeats, minSamples))
@@ -70,7 +70,7 @@ func (s *sampler) unfinished(live []*series) []*series {
 }
 
 // spent is the time since the warm-up began or ended, less the rests and failures.
-func (s *sampler) spent() time.Duration { return s.now().Sub(s.began) - s.restTime }
+func (s *sampler) spent() time.Duration { return s.now().Sub(s.budgetStart) - s.restTime }
 
 func (s *sampler) budget() time.Duration {
 	budget := max(minBudget, budgetPerSize*time.Duration(len(s.nonExperimentSeries())))
@@ -81,7 +81,7 @@ func (s *sampler) budget() time.Duration {
 }
 
 func (s *sampler) nonExperimentSeries() []*series {
-	return lists.Filter(s.sizes, func(size *series) bool { return size.Role != Experiment })
+	return lists.Filter(s.allSeries, func(size *series) bool { return size.Role != Experiment })
 }
 
 func withFewerSamples(sizes []*series, n int) []*series {
@@ -97,18 +97,18 @@ func (s *sampler) seriesNeedingPrecision(sizes []*series) []*series {
 			fastest = &described[i]
 		}
 	}
-	resolution := stats.TimerResolution(s.floor.describe().Mean, s.BatchLaunches > 0)
+	resolution := stats.ResolutionFromFloor(s.emptyKernel.describe().Mean, s.BatchLaunches > 0)
 
 	var wide []*series
 	for i, d := range described {
 		target := stats.TieMargin(d.Mean, resolution)
 		if fastest != nil {
 			margin := stats.TieMargin(fastest.Mean, resolution)
-			if mayBeBest := d.Mean-d.CI95 <= fastest.Mean+fastest.CI95+margin; mayBeBest {
+			if mayBeBest := d.Mean-d.CI95HalfWidth <= fastest.Mean+fastest.CI95HalfWidth+margin; mayBeBest {
 				target = contenderShareOfMargin * margin
 			}
 		}
-		if d.CI95 > target || d.OutliersMatter() && d.Samples < samplesForOutliers {
+		if d.CI95HalfWidth > target || d.OutliersMatter() && d.SampleCount < samplesForOutliers {
 			wide = append(wide, sizes[i])
 		}
 	}

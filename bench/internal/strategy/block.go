@@ -10,13 +10,15 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-func init() { Register(Axis{Name: results.VaryBlock, Sweep: sweepBlocks, CountsEveryPoint: true}) }
+func init() {
+	Register(Axis{Name: results.VaryBlock, Sweep: sweepBlocks, CountsWorkAtEveryPoint: true})
+}
 
 // A size may be the one that is padded if it keeps this share of the most threads resident that any size does,
 // and its empty kernel takes less than this share of its time.
 const minResidentShare, maxDispatchShare = 0.9, 0.8
 
-func sweepBlocks(ctx context.Context, e Engine, c Choices) error {
+func sweepBlocks(ctx context.Context, e Engine, c AxisOptions) error {
 	proposals := propose(MayBeFastest, c.Configurations()...)
 	if suggested, ok := e.SuggestedBlock(); ok {
 		proposals = append(proposals, Proposal{suggested, DriverSuggestion})
@@ -29,7 +31,7 @@ func SweepWithRivals(ctx context.Context, e Engine, sizes, rivals []results.Conf
 	return e.Evaluate(ctx, append(propose(MayBeFastest, sizes...), propose(Rival, rivals...)...), paddingExperiments(ctx, e, sizes))
 }
 
-func paddingExperiments(ctx context.Context, e Engine, sizes []results.Configuration) Experiments {
+func paddingExperiments(ctx context.Context, e Engine, sizes []results.Configuration) PaddingPlanner {
 	return ifSeveralPass(func(passed []*results.Point) ([]PaddingSeries, error) {
 		all, err := e.Describe(ctx, sizes...)
 		if err != nil {
@@ -39,14 +41,14 @@ func paddingExperiments(ctx context.Context, e Engine, sizes []results.Configura
 		if err != nil {
 			return nil, err
 		}
-		ends, err := padExtremeSizesToHalf(ctx, e, base, passed)
+		ends, err := padExtremeSizesToHalfOccupancy(ctx, e, base, passed)
 		return append(occupancyCurvePadding(base), ends...), err
 	})
 }
 
 func threadsVary(points []*results.Point) bool {
-	launched := lists.Filter(points, func(p *results.Point) bool { return p.Threads != 0 })
-	return slices.ContainsFunc(launched, func(p *results.Point) bool { return p.Threads != launched[0].Threads })
+	launched := lists.Filter(points, func(p *results.Point) bool { return p.WorkingThreads != 0 })
+	return slices.ContainsFunc(launched, func(p *results.Point) bool { return p.WorkingThreads != launched[0].WorkingThreads })
 }
 
 // sizeToPad prefers a size near 256 with whole warps for every scheduler. It passes over one that is bound by dispatch,
@@ -63,7 +65,7 @@ func sizeToPad(ctx context.Context, e Engine, points []*results.Point, threadsVa
 	points = lists.Filter(points, func(p *results.Point) bool { return resident(p) >= minResidentShare*most })
 	awkwardness := func(p *results.Point) float64 {
 		distance := math.Abs(math.Log2(float64(p.Block) / 256))
-		if p.Block%(occupancy.WarpSize*e.Device().Limits.Schedulers()) != 0 {
+		if p.Block%(occupancy.WarpSize*e.Device().Limits.SchedulersPerSM()) != 0 {
 			distance += 0.75
 		}
 		if p.Shape != nil { // a row of one or two warps suits most memory layouts

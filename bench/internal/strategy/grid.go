@@ -16,7 +16,7 @@ import (
 func init() {
 	Register(Axis{
 		Name: results.VaryGrid, Sweep: sweepGrids, OneBlockSize: true, Check: checkGrids, ShortKernelAdvice: "Give each thread more work, or raise --blocks-per-sm",
-		CheckWhenUnused: func(c Choices) error {
+		CheckWhenUnused: func(c AxisOptions) error {
 			if c.BlocksPerSM != 0 {
 				return errors.New("a count of blocks an SM applies only when the grid varies; add --vary grid")
 			}
@@ -27,14 +27,14 @@ func init() {
 
 const (
 	defaultWaves = 3
-	// gridsAroundWave is how many single blocks are tried on each side of a whole wave, for the first few waves.
-	gridsAroundWave, wavesInDetail = 2, 8
+	// gridsEachSideOfWave is how many single blocks are tried on each side of a whole wave, for the first few waves.
+	gridsEachSideOfWave, wavesInDetail = 2, 8
 )
 
 // checkGrids starts with the problem of one block, since only the GPU can tell the largest grid.
-func checkGrids(c Choices, w *workload.Workload) (*workload.Workload, error) {
-	if c.BlocksPerSM < 0 || c.BlocksPerSM > limit.BlocksPerSM {
-		return nil, fmt.Errorf("%d blocks an SM is outside 1 to %s", c.BlocksPerSM, count.Format(limit.BlocksPerSM))
+func checkGrids(c AxisOptions, w *workload.Workload) (*workload.Workload, error) {
+	if c.BlocksPerSM < 0 || c.BlocksPerSM > limit.GridBlocksPerSM {
+		return nil, fmt.Errorf("%d blocks an SM is outside 1 to %s", c.BlocksPerSM, count.WithCommas(limit.GridBlocksPerSM))
 	}
 	w, err := w.WithThreads(int64(c.Blocks[0].Count()))
 	if err != nil {
@@ -44,7 +44,7 @@ func checkGrids(c Choices, w *workload.Workload) (*workload.Workload, error) {
 	return w, nil
 }
 
-func sweepGrids(ctx context.Context, e Engine, c Choices) error {
+func sweepGrids(ctx context.Context, e Engine, c AxisOptions) error {
 	whole, sms := c.Configurations()[0], int64(e.Device().SMs)
 	described, err := e.Describe(ctx, whole)
 	if err != nil {
@@ -54,7 +54,7 @@ func sweepGrids(ctx context.Context, e Engine, c Choices) error {
 	if c.BlocksPerSM == 0 && e.IsCooperative() {
 		blocksPerSM = max(1, described[0].Occupancy.BlocksPerSM)
 	}
-	if err := e.SetThreads(ctx, int64(blocksPerSM)*sms*int64(whole.Block.Count())); err != nil {
+	if err := e.ResizeProblem(ctx, int64(blocksPerSM)*sms*int64(whole.Block.Count())); err != nil {
 		return err
 	}
 	if described, err = e.Describe(ctx, whole); err != nil {
@@ -81,7 +81,7 @@ func gridsUpTo(largest *results.Point, sms int64) []int64 {
 	}
 	wave := sms * int64(largest.Occupancy.BlocksPerSM)
 	for boundary := wave; boundary <= wavesInDetail*wave; boundary += wave {
-		for grid := max(1, boundary-gridsAroundWave); grid <= min(largest.Grid, boundary+gridsAroundWave); grid++ {
+		for grid := max(1, boundary-gridsEachSideOfWave); grid <= min(largest.Grid, boundary+gridsEachSideOfWave); grid++ {
 			grids = append(grids, grid)
 		}
 	}

@@ -22,9 +22,9 @@ func occupancyCurvePadding(base *results.Point) []PaddingSeries {
 	return []PaddingSeries{{Base: base, BlocksPerSM: slices.Compact(levels)}}
 }
 
-// padExtremeSizesToHalf pads the largest size and the smallest to half their resident blocks. With less to contend with,
+// padExtremeSizesToHalfOccupancy pads the largest size and the smallest to half their resident blocks. With less to contend with,
 // their times show how long such blocks take by themselves, which the base's padding cannot.
-func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, points []*results.Point) ([]PaddingSeries, error) {
+func padExtremeSizesToHalfOccupancy(ctx context.Context, e Engine, base *results.Point, points []*results.Point) ([]PaddingSeries, error) {
 	baseDispatchUS, err := e.DispatchUS(ctx, base)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func padExtremeSizesToHalf(ctx context.Context, e Engine, base *results.Point, p
 }
 
 // ifSeveralPass leaves out experiments where fewer than two points are right, since there is no loss then.
-func ifSeveralPass(experiments Experiments) Experiments {
+func ifSeveralPass(experiments PaddingPlanner) PaddingPlanner {
 	return func(passed []*results.Point) ([]PaddingSeries, error) {
 		if len(passed) < 2 {
 			return nil, nil

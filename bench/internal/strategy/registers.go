@@ -14,8 +14,8 @@ import (
 
 func init() {
 	Register(Axis{
-		Name: results.VaryRegisters, Sweep: sweepRegisters, OneBlockSize: true, Check: checkRegisterCaps, NeedsPTXFor: "compiled under register caps",
-		CheckWhenUnused: func(c Choices) error {
+		Name: results.VaryRegisters, Sweep: sweepRegisters, OneBlockSize: true, Check: checkRegisterCaps, NeedsPTXPhrase: "compiled under register caps",
+		CheckWhenUnused: func(c AxisOptions) error {
 			if len(c.RegisterCaps) > 0 {
 				return errors.New("register caps apply only when the registers vary; add --vary registers")
 			}
@@ -27,7 +27,7 @@ func init() {
 // minRegisterCap is the fewest registers that the compiler accepts for recent GPUs.
 const minRegisterCap, registerCapStep = 24, 8
 
-func checkRegisterCaps(c Choices, w *workload.Workload) (*workload.Workload, error) {
+func checkRegisterCaps(c AxisOptions, w *workload.Workload) (*workload.Workload, error) {
 	for i, registers := range c.RegisterCaps {
 		if registers < limit.MinRegisters || registers > limit.Registers {
 			return nil, fmt.Errorf("a cap of %d registers is outside %d to %d", registers, limit.MinRegisters, limit.Registers)
@@ -40,7 +40,7 @@ func checkRegisterCaps(c Choices, w *workload.Workload) (*workload.Workload, err
 }
 
 // sweepRegisters goes on if the block is too large for the kernel's own registers, since it may fit under a cap.
-func sweepRegisters(ctx context.Context, e Engine, c Choices) error {
+func sweepRegisters(ctx context.Context, e Engine, c AxisOptions) error {
 	configurations, caps := c.Configurations(), c.RegisterCaps
 	uncapped, err := e.Describe(ctx, configurations...)
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Choices are what the user has asked of the axes.
-type Choices struct {
+// AxisOptions are what the user has asked of the axes.
+type AxisOptions struct {
 	Blocks       []dim.Dim
 	BlocksPerSM  int
 	RegisterCaps []int
@@ -26,18 +26,18 @@ type Choices struct {
 type Axis struct {
 	Name results.Axis
 	// Sweep calls Engine.Evaluate, once or more.
-	Sweep func(ctx context.Context, e Engine, c Choices) error
+	Sweep func(ctx context.Context, e Engine, c AxisOptions) error
 
 	// OneBlockSize means that it keeps one block size, and that only the GPU decides how many points there are.
 	OneBlockSize bool
-	// CountsEveryPoint means that the model needs each point's counts. Otherwise only the best is counted, for its bound.
-	CountsEveryPoint bool
+	// CountsWorkAtEveryPoint means that the model needs each point's counts. Otherwise only the best is counted, for its bound.
+	CountsWorkAtEveryPoint bool
 	// Check needs no GPU. It returns the workload to start with.
-	Check func(c Choices, w *workload.Workload) (*workload.Workload, error)
+	Check func(c AxisOptions, w *workload.Workload) (*workload.Workload, error)
 	// CheckWhenUnused refuses this axis's own choices when another axis is swept.
-	CheckWhenUnused func(c Choices) error
-	// NeedsPTXFor completes "it holds no PTX, so it cannot be …".
-	NeedsPTXFor string
+	CheckWhenUnused func(c AxisOptions) error
+	// NeedsPTXPhrase completes "it holds no PTX, so it cannot be …".
+	NeedsPTXPhrase string
 	// ShortKernelAdvice takes the usual advice's place when the kernel is too short for the timer.
 	ShortKernelAdvice string
 }
@@ -51,11 +51,11 @@ type Engine interface {
 	SuggestedBlock() (c results.Configuration, ok bool)
 	// IsCooperative reports whether the kernel's whole grid must be resident.
 	IsCooperative() bool
-	// SetThreads resizes the problem. It must come before Evaluate, and forgets what has been described.
-	SetThreads(ctx context.Context, threads int64) error
+	// ResizeProblem resizes the problem. It must come before Evaluate, and forgets what has been described.
+	ResizeProblem(ctx context.Context, threads int64) error
 
 	// Evaluate checks the proposals, and times those that pass beside the experiments, which may be nil. All go into the record.
-	Evaluate(ctx context.Context, proposals []Proposal, experiments Experiments) error
+	Evaluate(ctx context.Context, proposals []Proposal, experiments PaddingPlanner) error
 
 	// LastTimeUS is the time of a point's check or last sample.
 	LastTimeUS(p *results.Point) float64
@@ -80,16 +80,16 @@ const (
 	Rival                        // is a MayBeFastest with no part in the experiments
 )
 
-// Experiments chooses what to pad, once the checks have shown which of the proposed points are right.
-type Experiments func(passed []*results.Point) ([]PaddingSeries, error)
+// PaddingPlanner chooses what to pad, once the checks have shown which of the proposed points are right.
+type PaddingPlanner func(passed []*results.Point) ([]PaddingSeries, error)
 
 // PaddingSeries repeats a point with unused shared memory.
 type PaddingSeries struct {
 	Base *results.Point
 	// BlocksPerSM are the resident blocks to leave, from the base's own down.
 	BlocksPerSM []int
-	// AsPoints puts the series among the run's points, and not among its experiments.
-	AsPoints bool
+	// AsResultPoints puts the series among the run's points, and not among its experiments.
+	AsResultPoints bool
 }
 
 var axes []Axis
@@ -97,8 +97,8 @@ var axes []Axis
 // Register is for an init function.
 func Register(axis Axis) { axes = append(axes, axis) }
 
-// Choose finds an axis, and checks the choices against it. It returns the workload to start with.
-func Choose(name results.Axis, c Choices, w *workload.Workload) (Axis, *workload.Workload, error) {
+// FindAndCheckAxis finds an axis, and checks the choices against it. It returns the workload to start with.
+func FindAndCheckAxis(name results.Axis, c AxisOptions, w *workload.Workload) (Axis, *workload.Workload, error) {
 	i := slices.IndexFunc(axes, func(a Axis) bool { return a.Name == name })
 	if i < 0 {
 		names := lists.Map(axes, func(a Axis) string { return string(a.Name) })
@@ -122,13 +122,13 @@ func Choose(name results.Axis, c Choices, w *workload.Workload) (Axis, *workload
 	return axis, w, err
 }
 
-// TakesOneBlock is false for a name that is no axis.
-func TakesOneBlock(name results.Axis) bool {
+// TakesOneBlockSize is false for a name that is no axis.
+func TakesOneBlockSize(name results.Axis) bool {
 	return slices.ContainsFunc(axes, func(a Axis) bool { return a.Name == name && a.OneBlockSize })
 }
 
 // Configurations returns the block sizes that were asked for.
-func (c Choices) Configurations() []results.Configuration {
+func (c AxisOptions) Configurations() []results.Configuration {
 	return lists.Map(c.Blocks, func(block dim.Dim) results.Configuration { return results.Configuration{Block: block} })
 }
 

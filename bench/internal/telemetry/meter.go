@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// pollInterval is short against the counter's steps, which come about every 100 ms.
-	pollInterval = time.Millisecond
+	// energyPollInterval is short against the counter's steps, which come about every 100 ms.
+	energyPollInterval = time.Millisecond
 	// minCounterWindow is long against the few milliseconds by which a step is seen late.
 	minCounterWindow = 150 * time.Millisecond
 	powerInterval    = 50 * time.Millisecond
 	// PowerLag is how far back a reading of the power can reach, since most GPUs from Ampere on give the mean of the last second.
 	PowerLag = time.Second
-	// minCounterShare is the least of the power that a counter must show to be believed.
-	minCounterShare = 0.9
+	// minCounterToPowerRatio is the least of the power that a counter must show to be believed.
+	minCounterToPowerRatio = 0.9
 )
 
 // energyStep is a moment at which the counter moved.
@@ -52,7 +52,7 @@ func StartMeter(ctx context.Context, uuid string) (*Meter, error) {
 		if device, err = library.Device(uuid); err != nil {
 			return nil
 		}
-		return device.EnergyJoules()
+		return device.TotalEnergyJoules()
 	})
 	if first == nil {
 		return nil, errors.New("NVML has no energy counter for this GPU, as before Volta, under MIG and on Jetson")
@@ -64,8 +64,8 @@ func StartMeter(ctx context.Context, uuid string) (*Meter, error) {
 }
 
 func (m *Meter) watchCounter(ctx context.Context, device nvml.Device, last float64) {
-	for ; ctx.Err() == nil && !m.UsesPowerReadings(); time.Sleep(pollInterval) {
-		if joules := device.EnergyJoules(); joules != nil && *joules != last {
+	for ; ctx.Err() == nil && !m.UsesPowerReadings(); time.Sleep(energyPollInterval) {
+		if joules := device.TotalEnergyJoules(); joules != nil && *joules != last {
 			last = *joules
 			m.mutex.Lock()
 			m.energySteps = append(m.energySteps, energyStep{time.Now(), last})
@@ -93,7 +93,7 @@ func (m *Meter) SwitchToPowerReadings() { m.byPower.Store(true) }
 // EnergyCounterReadsLow reports whether the counter has shown clearly less than the power, in a stretch that is longer than PowerLag.
 func (m *Meter) EnergyCounterReadsLow(from, to time.Time) bool {
 	counted := m.wattsFromEnergyCounter(from, to)
-	return counted > 0 && counted < minCounterShare*m.wattsFromPowerReadings(from, to)
+	return counted > 0 && counted < minCounterToPowerRatio*m.wattsFromPowerReadings(from, to)
 }
 
 // Watts returns the mean power in a stretch of steady work, or 0 if too little of it was seen.

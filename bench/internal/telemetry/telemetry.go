@@ -13,16 +13,16 @@ import (
 )
 
 const (
-	firstInterval = 100 * time.Millisecond
+	minReadingInterval = 100 * time.Millisecond
 	// A long run is read less often: the interval grows to this share of the time so far.
-	intervalShare = 0.01
+	intervalShareOfElapsed = 0.01
 	// nvmlTimeout bounds each wait for an NVML that hangs.
 	nvmlTimeout = 2 * time.Second
 )
 
 // Log is what a Recorder saw.
 type Log struct {
-	Name          *string
+	GPUName       *string
 	DriverVersion *string
 	Readings      []results.TelemetryReading
 	Err           error // why there are no readings
@@ -54,7 +54,7 @@ func (r *Recorder) update(change func(*Log)) {
 }
 
 func (r *Recorder) record(uuid string, started time.Time) error {
-	library, err := nvml.Shared()
+	library, err := nvml.LoadOnce()
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (r *Recorder) record(uuid string, started time.Time) error {
 		return err
 	}
 	name := device.Name()
-	r.update(func(log *Log) { log.Name = name })
+	r.update(func(log *Log) { log.GPUName = name })
 	for {
 		elapsed := time.Since(started)
 		reading := results.TelemetryReading{
@@ -73,13 +73,13 @@ func (r *Recorder) record(uuid string, started time.Time) error {
 			SMMHz:   device.SMClockMHz(), MemoryMHz: device.MemoryClockMHz(),
 			PowerWatts: device.PowerWatts(), PowerLimitWatts: device.PowerLimitWatts(),
 			TemperatureCelsius: device.TemperatureCelsius(), ThrottleReasons: device.ThrottleReasons(),
-			Processes: device.ComputeProcesses(), GraphicsProcesses: device.GraphicsProcesses(),
+			Processes: device.ComputeProcessCount(), GraphicsProcesses: device.GraphicsProcessCount(),
 		}
 		r.update(func(log *Log) { log.Readings = append(log.Readings, reading) })
 		select {
 		case <-r.stop:
 			return nil
-		case <-time.After(max(firstInterval, time.Duration(intervalShare*float64(elapsed)))):
+		case <-time.After(max(minReadingInterval, time.Duration(intervalShareOfElapsed*float64(elapsed)))):
 		}
 	}
 }
@@ -101,9 +101,9 @@ func (r *Recorder) Stop() Log {
 	return log
 }
 
-// Preload starts NVML in the background, for a Recorder to find ready.
-func Preload() {
-	go nvml.Shared() //nolint:errcheck // the Recorder gets the same error
+// PreloadNVML starts NVML in the background, for a Recorder to find ready.
+func PreloadNVML() {
+	go nvml.LoadOnce() //nolint:errcheck // the Recorder gets the same error
 }
 
 // AddDriverVersion adds what only NVML knows to devices that CUDA listed.
@@ -114,8 +114,8 @@ func AddDriverVersion(ctx context.Context, devices []results.Device) {
 	}
 }
 
-// LikelyArch returns the architecture of the machine's first GPU, such as 90, or nil. NVML knows it long before CUDA has started.
-func LikelyArch(ctx context.Context) *int {
+// FirstGPUArch returns the architecture of the machine's first GPU, such as 90, or nil. NVML knows it long before CUDA has started.
+func FirstGPUArch(ctx context.Context) *int {
 	return queryNVML(ctx, func(library *nvml.Library) *int { return library.ComputeCapability(0) })
 }
 
@@ -124,7 +124,7 @@ func queryNVML[T string | int | float64](ctx context.Context, query func(*nvml.L
 	answer := make(chan *T, 1)
 	go func() {
 		defer close(answer)
-		if library, err := nvml.Shared(); err == nil {
+		if library, err := nvml.LoadOnce(); err == nil {
 			answer <- query(library)
 		}
 	}()

@@ -21,7 +21,7 @@ func resumeKeyOf(s *engine.Sweep) string {
 	return build.ShortDigest(fmt.Sprintf("%q", []string{
 		w.Name, w.SpecYAML, plan.Kernel.Description().DataFingerprint, s.GPU.Name,
 		fmt.Sprint(w.Source.Entry, w.Source.Defines, w.Source.Options, w.Parameters, names),
-		fmt.Sprint(plan.Choices.Threads, s.Seed, plan.Cache, s.Timing, s.Exact, plan.NoGuards),
+		fmt.Sprint(plan.Choices.Threads, s.Seed, plan.Cache, s.Timing, s.OnlyDividingSizes, plan.NoGuards),
 	}))
 }
 
@@ -52,14 +52,14 @@ func (t *Strategy) resume(ctx context.Context) error {
 		return t.errorUnlessMayStartAfresh(fmt.Errorf("the run to resume took %s for the values in use; list those first, or start again with --force", earlier.Tuning.Untuned))
 	}
 	t.spentEarlier += time.Duration(earlier.Tuning.SpentSeconds * float64(time.Second))
-	t.sweep.Build.Inputs.Add(*earlier.Inputs)
+	t.sweep.Build.InputDigests.Add(*earlier.Inputs)
 	for _, p := range earlier.Points {
 		if p.Trial == nil {
 			continue
 		}
 		hasMoreTime := p.Status == results.Timeout && t.sweep.Timeout.Seconds() > earlier.Settings.TimeoutSeconds ||
 			p.Trial.CompileTimedOut && t.plan().CompileTimeout.Seconds() > earlier.Tuning.CompileTimeoutSeconds
-		if p.Status != results.NotRun && !hasMoreTime && !p.MachineAtFault && !found.NewlyCompiling[p.Base()] {
+		if p.Status != results.NotRun && !hasMoreTime && !p.MachineAtFault && !found.NewlyCompiling[p.BlockAndTunedOnly()] {
 			p.BrieflyTimed, p.EmptyKernel, p.Activity, p.Counts, p.Counters, p.Energy = true, results.Samples{}, nil, nil, nil, nil
 			t.tuner.Add(&p)
 			t.resumedPoints++
@@ -79,11 +79,11 @@ func (t *Strategy) checkResumable(earlier *results.Run) error {
 	switch {
 	case earlier.Tuning == nil:
 		return errors.New("the run to resume was not tuned")
-	case earlier.Tuning.Identity != t.resumeKey:
+	case earlier.Tuning.ResumeKey != t.resumeKey:
 		return errors.New("the run to resume had another spec, options, problem, seed or model of GPU, or tuned other names")
 	}
 	for _, p := range earlier.Points {
-		if p.Trial != nil && !t.tuner.InSpace(p.Base()) && !t.mayBeUntuned(p.Base(), earlier.Tuning) {
+		if p.Trial != nil && !t.tuner.InSpace(p.BlockAndTunedOnly()) && !t.mayBeUntuned(p.BlockAndTunedOnly(), earlier.Tuning) {
 			return fmt.Errorf("the run to resume has %s, which is no longer in the space", results.VaryBlock.PointName(&p))
 		}
 	}

@@ -29,13 +29,13 @@ type screener struct {
 	*engine.Sweep
 	tuning *Strategy
 
-	batchCopies string // what a batch had to copy when it was planned
-	savedPoints int
-	nextSave    time.Time
+	batchPlanKey string // what a batch had to copy when it was planned
+	savedPoints  int
+	nextSave     time.Time
 }
 
-// describeAfresh is Describe for points that the sweep's own record is not to have.
-func (s *screener) describeAfresh(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
+// describeAndForget is Describe for points that the sweep's own record is not to have.
+func (s *screener) describeAndForget(ctx context.Context, configurations ...results.Configuration) ([]*results.Point, error) {
 	points, err := s.Describe(ctx, configurations...)
 	s.ForgetDescribed()
 	return points, err
@@ -45,13 +45,13 @@ func (s *screener) describeAfresh(ctx context.Context, configurations ...results
 func (s *screener) describeIfItFits(ctx context.Context, c results.Configuration) ([]*results.Point, error) {
 	job := &s.Build.Job
 	before := job.Capacities()
-	points, err := s.describeAfresh(ctx, c)
+	points, err := s.describeAndForget(ctx, c)
 	if failure, ok := errors.AsType[*worker.Failure](err); !ok || failure.Status != "" || slices.Equal(before, job.Capacities()) {
 		return points, err
 	}
 	delete(job.Setups, c)
 	job.MinCapacities, s.Build.Launches[c] = before, workload.Launch{Block: c.Block, RefusedReason: err.Error()}
-	if points, err = s.describeAfresh(ctx, c); err == nil {
+	if points, err = s.describeAndForget(ctx, c); err == nil {
 		points[0].MachineAtFault = true
 	}
 	return points, err
@@ -80,7 +80,7 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 		err = s.Verifier.Check(ctx, engine.PendingPoints(points))
 	}
 	if err == nil {
-		err = s.tuning.checkAssumed(points[0])
+		err = s.tuning.checkAssumedValues(points[0])
 	}
 	if err == nil && len(engine.PendingPoints(points)) > 0 {
 		err = s.replanBatches(ctx, points)
@@ -101,7 +101,7 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 		CompileFailed: rejection != nil, CompileTimedOut: rejection != nil && rejection.TimedOut,
 	}
 	if made := s.Build.Compiled(l); made != nil {
-		p.Trial.CompileSeconds, p.Build.Target = seconds(made.Duration), cmp.Or(made.Code, &compile.Code{}).ArchOption
+		p.Trial.CompileSeconds, p.Build.ArchFlag = seconds(made.Duration), cmp.Or(made.Code, &compile.Code{}).ArchOption
 	}
 	return p, nil
 }
@@ -109,7 +109,7 @@ func (s *screener) Screen(ctx context.Context, c results.Configuration, bestUS f
 func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
 
 func (s *screener) Race(ctx context.Context, configurations []results.Configuration) ([]*results.Point, error) {
-	points, err := s.describeAfresh(ctx, configurations...)
+	points, err := s.describeAndForget(ctx, configurations...)
 	if err == nil { // those of an earlier run have not met this worker
 		err = s.Verifier.Check(ctx, engine.PendingPoints(points))
 	}
@@ -121,19 +121,19 @@ func (s *screener) Race(ctx context.Context, configurations []results.Configurat
 	}
 	entries := lists.Map(engine.PendingPoints(points), measure.SamplerEntry)
 	outcome, err := sampler.Run(ctx, s.Worker, entries, measure.SamplerConfig(s.Sweep))
-	s.Sampling.GroupFailure = outcome.GroupFailure
+	s.Sampling.UnattributedFailure = outcome.UnattributedFailure
 	return points, err
 }
 
 // Evaluate is called once, at the end. Only the code that it explains gets an instrumented copy.
-func (s *screener) Evaluate(ctx context.Context, proposals []strategy.Proposal, experiments strategy.Experiments) error {
+func (s *screener) Evaluate(ctx context.Context, proposals []strategy.Proposal, experiments strategy.PaddingPlanner) error {
 	points, err := s.Describe(ctx, strategy.ConfigurationsOf(proposals)...)
 	if err != nil {
 		return err
 	}
 	for i, p := range points {
 		if p.Status == results.NotRun && proposals[i].Role != strategy.Rival {
-			s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.Base()), gpu.Copy{Purpose: gpu.ToRecordWarps, RegisterCap: s.registerCapOfCopy(p)})
+			s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.Copy{Purpose: gpu.ToRecordWarps, RegisterCap: s.registerCapOfCopy(p)})
 		}
 	}
 	return s.Sweep.Evaluate(ctx, proposals, experiments)
@@ -142,7 +142,7 @@ func (s *screener) Evaluate(ctx context.Context, proposals []strategy.Proposal, 
 // registerCapOfCopy is the most registers that keep a point's resident blocks. Without it the driver would compile
 // many of the copies again, one after another. It is 0 where one copy serves all the sizes.
 func (s *screener) registerCapOfCopy(p *results.Point) int {
-	if !s.Build.CodePerSize(p.Base()) {
+	if !s.Build.CodePerSize(p.BlockAndTunedOnly()) {
 		return 0
 	}
 	usage := s.Fits[p].Usage
@@ -154,21 +154,23 @@ func (s *screener) registerCapOfCopy(p *results.Point) int {
 
 func (s *screener) KeepOnly(ctx context.Context, configurations []results.Configuration) {
 	s.Worker.Unload(ctx)
-	s.Build.KeepOnly(append(configurations, lists.Map(s.Verifier.AgreedPoints(), (*results.Point).Base)...))
+	s.Build.KeepOnly(append(configurations, lists.Map(s.Verifier.AgreedPoints(), (*results.Point).BlockAndTunedOnly)...))
 }
 
 // replanBatches follows each check, since another configuration's code may need more restored between its launches.
 func (s *screener) replanBatches(ctx context.Context, points []*results.Point) error {
-	copies := func() string { return fmt.Sprint(s.Verifier.BatchCopies()) + fmt.Sprint(s.Build.Job.Capacities()) }
+	copies := func() string {
+		return fmt.Sprint(s.Verifier.BuffersToCopyForBatch()) + fmt.Sprint(s.Build.Job.Capacities())
+	}
 	if s.Batches.Planned {
-		if copies() == s.batchCopies {
+		if copies() == s.batchPlanKey {
 			return nil
 		}
 		measure.ForgetBatches(ctx, s.Sweep)
 	}
 	err := measure.PlanBatches(ctx, s.Sweep, points)
 	if s.Batches.Planned {
-		s.batchCopies = copies()
+		s.batchPlanKey = copies()
 	}
 	return err
 }
@@ -193,10 +195,10 @@ func (s *screener) ReportAndSave() error {
 }
 
 func progressOf(t *tuner.Tuner) string {
-	size, estimated := t.Size()
-	text := fmt.Sprintf("tuning: %s of %s", count.Format(t.Tried), count.Format(size))
+	size, estimated := t.SpaceSize()
+	text := fmt.Sprintf("tuning: %s of %s", count.WithCommas(t.Tried), count.WithCommas(size))
 	if estimated {
-		text = fmt.Sprintf("tuning: %s of about %.1e", count.Format(t.Tried), float64(size))
+		text = fmt.Sprintf("tuning: %s of about %.1e", count.WithCommas(t.Tried), float64(size))
 	}
 	if best := t.Best(); best != nil {
 		text += fmt.Sprintf(", best so far %.5g µs at %s", t.BestUS(), results.VaryBlock.PointName(best))

@@ -45,8 +45,8 @@ type Strategy struct {
 
 // New sets a plan up for tuning.
 func New(r Request, plan *build.Plan) *Strategy {
-	plan.VariesNames, plan.ManyCodes = true, true
-	plan.ChooseFirst = func(p build.Plan) []results.Configuration { return referenceLaunchesOf(p).toBuildFirst() }
+	plan.VariesTunedValues, plan.ManyCompilations = true, true
+	plan.ChooseFirstToBuild = func(p build.Plan) []results.Configuration { return referenceLaunchesOf(p).toBuildFirst() }
 	return &Strategy{Request: r}
 }
 
@@ -55,14 +55,14 @@ func (t *Strategy) Prepare(ctx context.Context, plan build.Plan, tools build.Too
 	t.Cores, t.Spent = runtime.GOMAXPROCS(0), t.spent
 	t.tuner = tuner.New(spaceOf(plan), t.Options)
 	if _, found := t.tuner.AnyConfiguration(); !found {
-		if _, estimated := t.tuner.Size(); estimated {
+		if _, estimated := t.tuner.SpaceSize(); estimated {
 			return build.BlameInput(errors.New("the constraints allow too few combinations to find one, if any; " +
 				"tune fewer values, or put a name that the others decide under `derived`"))
 		}
 		return build.BlameInput(errors.New("no combination of the block sizes and the tuned values meets the constraints; choose others"))
 	}
 	ctx, t.stopPrecompiling = context.WithCancel(compile.AtLowPriority(ctx))
-	if t.Resume != nil || tools.GPUIsBusy {
+	if t.Resume != nil || tools.OtherPlansRunFirst {
 		return nil
 	}
 	for _, c := range t.tuner.ChooseFirstConfigurations(t.Cores - len(plan.FirstSources(t.Cores))) {
@@ -102,7 +102,7 @@ func (t *Strategy) spent() time.Duration { return t.spentEarlier + time.Since(t.
 
 func spaceOf(plan build.Plan) tuner.Space {
 	t := plan.Tuning()
-	s := tuner.Space{Blocks: plan.Blocks, Names: plan.Choices.Tune, Allows: t.MeetsConstraints, MayAllow: t.MayMeetConstraints, Linked: t.NamesPerConstraint}
+	s := tuner.Space{Blocks: plan.Blocks, TunedAxes: plan.Choices.Tune, Allows: t.MeetsConstraints, MayAllow: t.MayMeetConstraints, NamesPerConstraint: t.NamesPerConstraint}
 	if s.Allows == nil {
 		s.Allows = func(_ map[string]string, block dim.Dim) bool {
 			l, _ := plan.Workload.LaunchAt(block) // the plan's check has reported an error

@@ -22,7 +22,7 @@ import (
 
 // This file settles what the untuned kernel is, and whether its output can be trusted as the right one.
 
-const sayWhichIsInUse = "say which launch is in use, and so right, with --current and --set or -D"
+const launchInUseAdvice = "say which launch is in use, and so right, with --current and --set or -D"
 
 var errNoUntunedSize = errors.New("no block size is left for the untuned kernel")
 
@@ -62,27 +62,27 @@ func (t *Strategy) Build(ctx context.Context, plan build.Plan, tools build.Toolc
 
 // referenceLaunches are the launches that a tuning takes its right output from. The one in use needs no other.
 type referenceLaunches struct {
-	mustAgree   []results.Configuration // which must agree
+	mustAgree   []results.Configuration
 	assumptions []assumption
 }
 
 // assumption is confirmed by the first of its configurations that can be compared with the untuned kernel.
 type assumption struct {
-	name           string // empty for the block size
-	configurations []results.Configuration
+	tunedName    string // empty for the block size
+	alternatives []results.Configuration
 }
 
 func (r referenceLaunches) toBuildFirst() []results.Configuration {
 	first := slices.Clone(r.mustAgree)
 	for _, a := range r.assumptions {
-		first = append(first, lists.First(a.configurations, 1)...)
+		first = append(first, lists.First(a.alternatives, 1)...)
 	}
 	return first
 }
 
 func referenceLaunchesOf(plan build.Plan) (r referenceLaunches) {
 	if right := plan.Subject.KnownGoodBlock; right != (dim.Dim{}) {
-		return referenceLaunches{mustAgree: build.AtBlocks(plan.Tuning().UntunedValues, []dim.Dim{right})}
+		return referenceLaunches{mustAgree: build.ConfigurationsAtBlocks(plan.Tuning().UntunedValues, []dim.Dim{right})}
 	}
 	const mostTries = 8
 	t, allows := plan.Tuning(), spaceOf(plan).Allows
@@ -93,7 +93,7 @@ func referenceLaunchesOf(plan build.Plan) (r referenceLaunches) {
 	}
 	nearest := slices.SortedStableFunc(slices.Values(plan.Blocks), lists.By(distance))
 	sizesWith := func(values map[string]string) []results.Configuration {
-		return build.AtBlocks(tuning.ValuesOf(values), lists.Filter(nearest, func(block dim.Dim) bool { return allows(values, block) }))
+		return build.ConfigurationsAtBlocks(tuning.ValuesOf(values), lists.Filter(nearest, func(block dim.Dim) bool { return allows(values, block) }))
 	}
 	codeOf := func(c results.Configuration) string {
 		l, _ := plan.LaunchAt(c) // the plan's check has reported an error
@@ -101,22 +101,22 @@ func referenceLaunchesOf(plan build.Plan) (r referenceLaunches) {
 	}
 	switch r.mustAgree = sizesWith(t.UntunedValues.Map()); {
 	case len(r.mustAgree) == 0:
-		return referenceLaunches{mustAgree: build.AtBlocks(t.UntunedValues, []dim.Dim{usual})} // for its reason
+		return referenceLaunches{mustAgree: build.ConfigurationsAtBlocks(t.UntunedValues, []dim.Dim{usual})} // for its reason
 	case r.mustAgree[0].Block == plan.CurrentBlock:
 		r.mustAgree = r.mustAgree[:1]
 	case codeOf(r.mustAgree[0]) != codeOf(r.mustAgree[len(r.mustAgree)-1]):
-		r.mustAgree, r.assumptions = r.mustAgree[:1], []assumption{{configurations: r.mustAgree[1:min(len(r.mustAgree), mostTries)]}}
+		r.mustAgree, r.assumptions = r.mustAgree[:1], []assumption{{alternatives: r.mustAgree[1:min(len(r.mustAgree), mostTries)]}}
 	}
 	for _, name := range t.Names {
 		if !slices.Contains(t.AssumedNames, name.Name) {
 			continue
 		}
-		a, values := assumption{name: name.Name}, t.UntunedValues.Map()
+		a, values := assumption{tunedName: name.Name}, t.UntunedValues.Map()
 		assumed := values[name.Name]
 		for _, values[name.Name] = range name.Values {
-			if values[name.Name] != assumed && len(a.configurations) < mostTries {
+			if values[name.Name] != assumed && len(a.alternatives) < mostTries {
 				sizes := sizesWith(values)
-				a.configurations = append(a.configurations, lists.First(sizes, 1)...)
+				a.alternatives = append(a.alternatives, lists.First(sizes, 1)...)
 			}
 		}
 		r.assumptions = append(r.assumptions, a)
@@ -129,7 +129,7 @@ func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener)
 	r := referenceLaunchesOf(t.plan())
 	var points []*results.Point
 	add := func(configurations ...results.Configuration) error {
-		more, err := screen.describeAfresh(ctx, configurations...)
+		more, err := screen.describeAndForget(ctx, configurations...)
 		points = append(points, more...)
 		if err != nil {
 			return err
@@ -141,7 +141,7 @@ func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener)
 	}
 	for _, a := range r.assumptions {
 		compared := false
-		for _, c := range a.configurations {
+		for _, c := range a.alternatives {
 			if err := add(c); err != nil {
 				return nil, err
 			}
@@ -151,8 +151,8 @@ func (t *Strategy) checkReferenceLaunches(ctx context.Context, screen *screener)
 				break
 			}
 		}
-		if !compared && a.name != "" && t.sweep.Verifier.ComparesLaunches() {
-			t.unconfirmedNames = append(t.unconfirmedNames, a.name)
+		if !compared && a.tunedName != "" && t.sweep.Verifier.HasOutputWithoutReference() {
+			t.unconfirmedNames = append(t.unconfirmedNames, a.tunedName)
 		}
 	}
 	return points, t.sweep.Verifier.FinalizeVerdicts(ctx)
@@ -167,14 +167,14 @@ func (t *Strategy) checkUntuned(ctx context.Context, screen *screener) (trusted 
 	t.sweep.Verifier.FreezeReference()
 	right := slices.IndexFunc(points, func(p *results.Point) bool { return p.Status == results.NotRun && p.Tuned == t.untuned.Tuned })
 	t.untuned.Block = cmp.Or(t.plan().CurrentBlock, points[max(0, right)].BlockDim())
-	if len(engine.PendingPoints(points)) == 0 && t.sweep.Verifier.ComparesLaunches() {
+	if len(engine.PendingPoints(points)) == 0 && t.sweep.Verifier.HasOutputWithoutReference() {
 		for _, p := range points {
 			if p.Status == results.Wrong && len(points) > 1 {
-				p.Reason += ". Or " + sayWhichIsInUse
+				p.Reason += ". Or " + launchInUseAdvice
 			}
 			t.tuner.Add(p)
 		}
-		t.tuner.MarkAllWrong("the untuned kernel that it agreed with has failed since")
+		t.tuner.MarkTimedPointsWrong("the untuned kernel that it agreed with has failed since")
 		return false, nil
 	}
 	p, err := screen.Screen(ctx, t.untuned, math.Inf(1))
@@ -186,15 +186,15 @@ func (t *Strategy) checkUntuned(ctx context.Context, screen *screener) (trusted 
 
 var errUntunedInDoubt = errors.New("the untuned kernel is in doubt")
 
-// checkAssumed ends the tuning if the first other value of an assumed name that can be compared gives another output.
-func (t *Strategy) checkAssumed(p *results.Point) error {
+// checkAssumedValues ends the tuning if the first other value of an assumed name that can be compared gives another output.
+func (t *Strategy) checkAssumedValues(p *results.Point) error {
 	values, untuned := p.Tuned.Map(), t.untuned.Tuned.Map()
 	differs := func(name string) bool { return values[name] != untuned[name] }
 	if p.Status == results.NotRun {
 		t.unconfirmedNames = slices.DeleteFunc(t.unconfirmedNames, differs)
 	} else if p.Status == results.Wrong && slices.ContainsFunc(t.unconfirmedNames, differs) {
-		reason := fmt.Sprintf("%s disagrees (%s), and nothing tells which is right; %s", results.VaryBlock.PointName(p), p.Reason, sayWhichIsInUse)
-		t.tuner.MarkAllWrong(reason)
+		reason := fmt.Sprintf("%s disagrees (%s), and nothing tells which is right; %s", results.VaryBlock.PointName(p), p.Reason, launchInUseAdvice)
+		t.tuner.MarkTimedPointsWrong(reason)
 		return errUntunedInDoubt
 	}
 	return nil

@@ -18,30 +18,30 @@ const (
 	setupTimeout = 2 * time.Minute
 	// compileTimeout covers compiling a copy of the kernel.
 	compileTimeout = 10 * time.Second
-	// callSlack covers a call's work beside its launches, such as resetting outputs and giving up on the gate.
-	callSlack = time.Second + clock.GateTries*clock.GateTimeout
+	// callTimeoutMargin covers a call's work beside its launches, such as resetting outputs and giving up on the gate.
+	callTimeoutMargin = time.Second + clock.GateTries*clock.GateTimeout
 )
 
 // Client drives one worker through one job after another. When a call fails the worker is gone, and the next call starts another.
 // The zero value is ready.
 type Client struct {
-	// Profiler, if set, is the command that the worker runs under.
-	Profiler []string
+	// ProfilerCommand, if set, is the command that the worker runs under.
+	ProfilerCommand []string
 
-	process     *process
-	exiting     *process // the last one that was asked to exit
-	environment string   // when devices were listed
-	devices     []results.Device
-	contextUUID string // the UUID of the process's context
-	jobLoads    int
+	process              *process
+	exiting              *process // the last one that was asked to exit
+	environmentAtListing string   // when devices were listed
+	devices              []results.Device
+	contextUUID          string // the UUID of the process's context
+	jobLoads             int
 
 	// These are the current job's.
-	job          *gpu.Job
-	device       string
-	timeout      time.Duration
-	launchTimes  map[gpu.Launch]time.Duration // each launch's trial or last sample
-	lastLoadTime time.Duration                // how long the last loading took
-	loaded       bool                         // into process
+	job           *gpu.Job
+	jobGPUUUID    string
+	launchTimeout time.Duration
+	launchTimes   map[gpu.Launch]time.Duration // each launch's trial or last sample
+	lastLoadTime  time.Duration                // how long the last loading took
+	loaded        bool                         // into process
 }
 
 // folderAndEnvironment is the folder and the environment that a new worker would get.
@@ -52,9 +52,9 @@ func folderAndEnvironment() string {
 
 // Devices lists the visible GPUs. The worker that it asks has no context yet, and stays for the first job.
 func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
-	if now := folderAndEnvironment(); now != c.environment {
+	if now := folderAndEnvironment(); now != c.environmentAtListing {
 		c.Stop()
-		c.environment, c.devices = now, nil
+		c.environmentAtListing, c.devices = now, nil
 	}
 	if c.devices == nil {
 		devices, err := c.sendSetupRequest(ctx, listDevices{})
@@ -69,8 +69,8 @@ func (c *Client) Devices(ctx context.Context) ([]results.Device, error) {
 // sendSetupRequest starts a worker if there is none. It blames no block size for a failure, since none has been launched.
 func (c *Client) sendSetupRequest(ctx context.Context, q any) (r any, err error) {
 	if c.process == nil {
-		c.Wait()
-		if c.process, err = startProcess(c.Profiler); err != nil {
+		c.WaitForExit()
+		if c.process, err = startProcess(c.ProfilerCommand); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +86,7 @@ func (c *Client) sendSetupRequest(ctx context.Context, q any) (r any, err error)
 
 func (c *Client) send(ctx context.Context, q any, limit time.Duration) (any, error) {
 	r, err := c.process.call(ctx, q, limit)
-	if failure, ok := errors.AsType[*Failure](err); ok && !failure.died {
+	if failure, ok := errors.AsType[*Failure](err); ok && !failure.diedWithoutReply {
 		c.exiting = c.process
 	}
 	if err != nil {
@@ -118,10 +118,10 @@ func (c *Client) Connect(ctx context.Context, uuid string) error {
 // A new worker gets the job as it is then, so send gpu.AddSetups for whatever is added to it.
 func (c *Client) LoadJob(ctx context.Context, uuid string, job *gpu.Job, timeout time.Duration) (gpu.DriverFacts, error) {
 	c.Unload(ctx)
-	c.job, c.device, c.timeout, c.launchTimes = job, uuid, timeout, map[gpu.Launch]time.Duration{}
+	c.job, c.jobGPUUUID, c.launchTimeout, c.launchTimes = job, uuid, timeout, map[gpu.Launch]time.Duration{}
 	idled := c.process != nil
 	facts, err := c.load(ctx)
-	if failure, ok := errors.AsType[*Failure](err); ok && failure.died && idled { // most likely before this job
+	if failure, ok := errors.AsType[*Failure](err); ok && failure.diedWithoutReply && idled { // most likely before this job
 		return c.load(ctx)
 	}
 	return facts, err
@@ -168,7 +168,7 @@ func (c *Client) Unload(ctx context.Context) {
 // Restart makes the next call start a new worker, for when this one's memory cannot be trusted.
 func (c *Client) Restart() {
 	c.Stop()
-	c.Wait()
+	c.WaitForExit()
 }
 
 // Stop asks the worker to exit.
@@ -180,8 +180,8 @@ func (c *Client) Stop() {
 	}
 }
 
-// Wait returns once a worker that was stopped has left the GPU.
-func (c *Client) Wait() {
+// WaitForExit returns once a worker that was stopped has left the GPU.
+func (c *Client) WaitForExit() {
 	if c.exiting != nil {
 		c.exiting.wait()
 		c.exiting = nil
@@ -194,7 +194,7 @@ const addressTries = 5
 // connectForJob starts another worker if the job needs its own.
 func (c *Client) connectForJob(ctx context.Context) (err error) {
 	if !c.job.NeedsOwnWorker {
-		return c.Connect(ctx, c.device)
+		return c.Connect(ctx, c.jobGPUUUID)
 	}
 	if c.contextUUID != "" {
 		c.Stop()
@@ -203,13 +203,13 @@ func (c *Client) connectForJob(ctx context.Context) (err error) {
 		if err := c.startWhileOldExits(ctx); err != nil {
 			return err
 		}
-		_, err = c.sendSetupRequest(ctx, connect{c.device, c.job.Addresses})
+		_, err = c.sendSetupRequest(ctx, connect{c.jobGPUUUID, c.job.AddressesToReserve})
 		if failure, ok := errors.AsType[*Failure](err); !ok || !failure.AddressTaken {
 			break
 		}
 	}
 	if err == nil {
-		c.contextUUID = c.device
+		c.contextUUID = c.jobGPUUUID
 	}
 	return err
 }

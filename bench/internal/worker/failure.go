@@ -16,19 +16,19 @@ var ErrNoGPU = cuda.ErrNoGPU
 
 // Failure is an error in the worker, or of the worker.
 type Failure struct {
-	Message      string
-	Status       results.Status // what it makes of the size being launched; empty if the environment is to blame
-	NoGPU        bool
-	AddressTaken bool // this process cannot have a snapshot's addresses
-	BadInput     bool // the kernel's code or its spec is to blame, at any size
-	WasKilled    bool // the worker was, from outside, as by the OOM killer
+	Message           string
+	Status            results.Status // what it makes of the size being launched; empty if the environment is to blame
+	NoGPU             bool
+	AddressTaken      bool // this process cannot have a snapshot's addresses
+	BadInput          bool // the kernel's code or its spec is to blame, at any size
+	KilledFromOutside bool // the worker was, from outside, as by the OOM killer
 
-	died bool // the process did, with no reply
+	diedWithoutReply bool // the process did, with no reply
 }
 
 // MarkPoint gives a point the failure's status. The prefix starts its reason.
 func (f *Failure) MarkPoint(p *results.Point, prefix string) {
-	p.Status, p.Reason, p.MachineAtFault = f.Status, prefix+f.Message, f.WasKilled
+	p.Status, p.Reason, p.MachineAtFault = f.Status, prefix+f.Message, f.KilledFromOutside
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -25,12 +25,12 @@ var errDeadline = errors.New("the worker missed its deadline")
 
 // process is one child and the pipes to it.
 type process struct {
-	child    *os.Process
-	requests *os.File
-	encoder  *gob.Encoder
-	replies  chan reply // closed when the child's end is
-	exited   chan struct{}
-	state    *os.ProcessState // set before exited is closed
+	child       *os.Process
+	requestPipe *os.File
+	encoder     *gob.Encoder
+	replies     chan reply // closed when the child's end is
+	exited      chan struct{}
+	state       *os.ProcessState // set before exited is closed
 }
 
 func startProcess(profiler []string) (*process, error) {
@@ -56,13 +56,13 @@ func startProcess(profiler []string) (*process, error) {
 		closeAll(requests, replies)
 		return nil, fmt.Errorf("starting the worker process: %w", err)
 	}
-	p := &process{child: child, requests: requests, encoder: gob.NewEncoder(requests), replies: make(chan reply, 1), exited: make(chan struct{})}
+	p := &process{child: child, requestPipe: requests, encoder: gob.NewEncoder(requests), replies: make(chan reply, 1), exited: make(chan struct{})}
 	go p.readReplies(replies)
 	return p, nil
 }
 
 func environment(profiled bool) []string {
-	variables := append(os.Environ(), workerVariable+"=1")
+	variables := append(os.Environ(), workerEnvVariable+"=1")
 	if profiled { // whose numbers must have a decimal point
 		variables = append(slices.DeleteFunc(variables, func(v string) bool { return strings.HasPrefix(v, "LC_ALL=") }), "LC_ALL=C")
 	}
@@ -99,7 +99,7 @@ func (p *process) readReplies(replies *os.File) {
 // call sends one request. After any error the process is gone, or leaving.
 func (p *process) call(ctx context.Context, q any, limit time.Duration) (any, error) {
 	// A request can outgrow the pipe, and a child that never reads must not hold the parent.
-	_ = p.requests.SetWriteDeadline(time.Now().Add(limit))
+	_ = p.requestPipe.SetWriteDeadline(time.Now().Add(limit))
 	if err := p.encoder.Encode(&q); err != nil {
 		return nil, p.killAndDescribeDeath()
 	}
@@ -133,12 +133,12 @@ func (p *process) killAndDescribeDeath() error {
 		status, _ := p.state.Sys().(syscall.WaitStatus)
 		how, killed = p.state.String(), status.Signal() == syscall.SIGKILL
 	}
-	return &Failure{died: true, WasKilled: killed, Status: results.Fault,
+	return &Failure{diedWithoutReply: true, KilledFromOutside: killed, Status: results.Fault,
 		Message: "the worker process died (" + how + "). Check dmesg for the OOM killer or an Xid message"}
 }
 
 // stop asks the child to close its context and exit.
-func (p *process) stop() { closeAll(p.requests) }
+func (p *process) stop() { closeAll(p.requestPipe) }
 
 func (p *process) kill() (exited bool) {
 	p.stop()

@@ -34,54 +34,54 @@ func (c *Client) Do(ctx context.Context, request any) (any, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	extra := c.extraTime(request)
+	extra := c.extraTimeout(request)
 	if !c.loaded {
 		if _, err := c.load(ctx); err != nil {
 			return nil, err
 		}
 	}
-	result, err := c.send(ctx, request, c.timeout+extra+callSlack)
+	result, err := c.send(ctx, request, c.launchTimeout+extra+callTimeoutMargin)
 	// A launch that is too long may end inside the slack.
-	if c.noteTimes(request, result) > c.timeout || errors.Is(err, errDeadline) {
-		err = &Failure{Status: results.Timeout, Message: fmt.Sprintf("a launch did not finish within %v. Raise --timeout if the kernel needs longer", c.timeout)}
+	if c.noteTimes(request, result) > c.launchTimeout || errors.Is(err, errDeadline) {
+		err = &Failure{Status: results.Timeout, Message: fmt.Sprintf("a launch did not finish within %v. Raise --timeout if the kernel needs longer", c.launchTimeout)}
 	}
 	return result, err
 }
 
 const (
-	// countingSlowdown is more than the counting copy's launches take together, against one of the kernel.
-	countingSlowdown = 500
-	// profiledLaunches is more than a profiler repeats a launch, and profilerTimeout covers its saving and restoring of memory.
-	profiledLaunches, profilerTimeout = 50, time.Minute
+	// maxCountingSlowdown is more than the counting copy's launches take together, against one of the kernel.
+	maxCountingSlowdown = 500
+	// maxProfilerReplays is more than a profiler repeats a launch, and profilerTimeout covers its saving and restoring of memory.
+	maxProfilerReplays, profilerTimeout = 50, time.Minute
 )
 
-// extraTime is what a request may take beyond one launch's timeout.
-func (c *Client) extraTime(request any) (extra time.Duration) {
+// extraTimeout is what a request may take beyond one launch's timeout.
+func (c *Client) extraTimeout(request any) (extra time.Duration) {
 	switch q := request.(type) {
 	case gpu.MakeInputsAndReference:
-		return compileTimeout + c.timeout*time.Duration(len(c.job.InputKernels))
+		return compileTimeout + c.launchTimeout*time.Duration(len(c.job.InputMakerCodeIndex))
 	case gpu.FitLaunches: // it may compile
 		return setupTimeout
 	case gpu.FindPadding, gpu.FinishActivity, gpu.MeasureCeilings:
 		return compileTimeout
 	case gpu.RetryWithScales: // it makes the inputs again, and the reference's output
-		return check.RetryLaunches*c.launchTimes[q.Launch] + c.lastLoadTime
+		return check.MaxRetryLaunches*c.launchTimes[q.Launch] + c.lastLoadTime
 	case gpu.TimeLaunches: // at worst a new worker warms up, loses the gate on each try, and runs the group ungated
 		for _, l := range q.Launches {
-			extra += (clock.GateTries + 2) * c.Estimate(l)
+			extra += (clock.GateTries + 2) * c.EstimateLaunchTime(l)
 		}
 	case gpu.RunSustained:
-		return q.Duration + 2*c.Estimate(q.Launch)
+		return q.Duration + 2*c.EstimateLaunchTime(q.Launch)
 	case gpu.StartActivity:
 		return compileTimeout + c.launchTimes[q.Launch]
 	case gpu.CountWork:
-		return compileTimeout + countingSlowdown*c.launchTimes[q.Launch]
+		return compileTimeout + maxCountingSlowdown*c.launchTimes[q.Launch]
 	case gpu.CheckBounds:
-		return compileTimeout + countingSlowdown*c.launchTimes[q.Launch]
-	case gpu.LaunchOnce:
-		return profilerTimeout + profiledLaunches*microseconds(q.TimeUS)
-	case gpu.Calibrate:
-		return replay.MaxReplays * microseconds(c.job.Snapshot.ProgramUS)
+		return compileTimeout + maxCountingSlowdown*c.launchTimes[q.Launch]
+	case gpu.LaunchForProfiler:
+		return profilerTimeout + maxProfilerReplays*microseconds(q.UnprofiledUS)
+	case gpu.CalibrateReplay:
+		return replay.MaxCalibrationLaunches * microseconds(c.job.Snapshot.LaunchInProgramUS)
 	case gpu.FindOverwritten, gpu.MakeSecondInput:
 		return c.launchTimes[c.job.CapturedLaunch()]
 	case gpu.Replay: // a new worker makes the second input again
@@ -95,16 +95,16 @@ func (c *Client) noteTimes(request, result any) (checked time.Duration) {
 	switch q := request.(type) {
 	case gpu.TryLaunch:
 		trial, _ := result.(check.Trial)
-		checked = microseconds(trial.TimeUS)
+		checked = microseconds(trial.RoughTimeUS)
 		c.launchTimes[q.Launch] = checked
 	case gpu.Replay:
 		trial, _ := result.(replay.Trial)
-		if checked = microseconds(trial.TimeUS); !q.OnSecondInput {
+		if checked = microseconds(trial.RoughTimeUS); !q.OnSecondInput {
 			c.launchTimes[q.Launch] = checked
 		}
-	case gpu.Calibrate:
+	case gpu.CalibrateReplay:
 		calibration, _ := result.(replay.Calibration)
-		c.launchTimes[c.job.CapturedLaunch()] = microseconds(calibration.TimeUS)
+		c.launchTimes[c.job.CapturedLaunch()] = microseconds(calibration.RoughTimeUS)
 	case gpu.TimeLaunches:
 		group, _ := result.(clock.Group)
 		for i, us := range group.TimeUS {
@@ -116,9 +116,9 @@ func (c *Client) noteTimes(request, result any) (checked time.Duration) {
 
 func microseconds(us float64) time.Duration { return time.Duration(us * float64(time.Microsecond)) }
 
-// Estimate returns roughly how long a launch or its batch takes, or 0 if it has not run.
-func (c *Client) Estimate(l gpu.Launch) time.Duration {
-	return cmp.Or(c.launchTimes[l], c.launchTimes[l.InBatch(0)]*time.Duration(l.Batch))
+// EstimateLaunchTime returns roughly how long a launch or its batch takes, or 0 if it has not run.
+func (c *Client) EstimateLaunchTime(l gpu.Launch) time.Duration {
+	return cmp.Or(c.launchTimes[l], c.launchTimes[l.InBatch(0)]*time.Duration(l.BatchLaunches))
 }
 
 // Time is for a sampler.

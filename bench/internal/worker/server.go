@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	workerVariable = "SWEEP_INTERNAL_WORKER"
+	workerEnvVariable = "SWEEP_INTERNAL_WORKER"
 	// The pipes are not stdin and stdout, which a kernel's printf or a profiler may use.
 	requestFD, replyFD = 3, 4
 	// orphanGrace is how long a worker whose parent has gone may take to finish its call and close the context.
@@ -28,7 +28,7 @@ func init() {
 	for _, value := range []any{listDevices{}, connect{}, loadJob{}, unload{}, []results.Device{}, gpu.DriverFacts{}} {
 		gob.Register(value)
 	}
-	if os.Getenv(workerVariable) != "" {
+	if os.Getenv(workerEnvVariable) != "" {
 		serve(os.NewFile(requestFD, "requests"), os.NewFile(replyFD, "replies"))
 		os.Exit(0)
 	}

@@ -12,13 +12,13 @@ import (
 // maxOtherArgumentSets bounds the checks, since each set costs a launch of every size.
 const maxOtherArgumentSets = 8
 
-// AddOtherArguments keeps the first few sets that differ from the launch's own. In each, an argument starts at a multiple of 8 bytes.
-func (c *Capture) AddOtherArguments(packed [][]byte) {
+// AddOtherArgumentSets keeps the first few sets that differ from the launch's own. In each, an argument starts at a multiple of 8 bytes.
+func (c *Capture) AddOtherArgumentSets(packed [][]byte) {
 	for _, data := range packed {
 		other := c.unpackArguments(data)
 		same := func(known [][]byte) bool { return slices.EqualFunc(known, other, bytes.Equal) }
-		if len(c.OtherArguments) < maxOtherArgumentSets && !same(c.Arguments) && !slices.ContainsFunc(c.OtherArguments, same) {
-			c.OtherArguments = append(c.OtherArguments, other)
+		if len(c.OtherArgumentSets) < maxOtherArgumentSets && !same(c.Arguments) && !slices.ContainsFunc(c.OtherArgumentSets, same) {
+			c.OtherArgumentSets = append(c.OtherArgumentSets, other)
 		}
 	}
 }

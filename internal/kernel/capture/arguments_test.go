@@ -20,11 +20,11 @@ func TestOtherArgumentsKeepTheSavedPointers(t *testing.T) {
 	c := &Capture{Arguments: arguments(1, base, base+64, 2), Regions: []workload.Region{{Address: base, Bytes: 64}}}
 
 	const elsewhere = base + 4096
-	c.AddOtherArguments([][]byte{packed(1, elsewhere, elsewhere+64, 2), packed(3, elsewhere, 0, 4), packed(3, base, base+64, 4), word(5)})
-	assert.Equal(t, [][][]byte{arguments(3, base, base+64, 4), arguments(5, base, base+64, 2)}, c.OtherArguments)
+	c.AddOtherArgumentSets([][]byte{packed(1, elsewhere, elsewhere+64, 2), packed(3, elsewhere, 0, 4), packed(3, base, base+64, 4), word(5)})
+	assert.Equal(t, [][][]byte{arguments(3, base, base+64, 4), arguments(5, base, base+64, 2)}, c.OtherArgumentSets)
 
 	for n := range uint64(20) {
-		c.AddOtherArguments([][]byte{word(n)})
+		c.AddOtherArgumentSets([][]byte{word(n)})
 	}
-	assert.Len(t, c.OtherArguments, maxOtherArgumentSets)
+	assert.Len(t, c.OtherArgumentSets, maxOtherArgumentSets)
 }

@@ -36,19 +36,19 @@ const (
 type Capture struct {
 	Dir string `json:"-"`
 
-	Symbol      string                    `json:"symbol"`
-	Launch      workload.Geometry         `json:"launch"`
-	Attributes  workload.LaunchAttributes `json:"attributes"`
-	Arguments   [][]byte                  `json:"arguments"`
-	Regions     []workload.Region         `json:"regions"`
-	NotCaptured string                    `json:"missing,omitempty"`
-	ProgramUS   float64                   `json:"program_us"`
-	Files       map[string]fileSum        `json:"files"`
+	Symbol            string                    `json:"symbol"`
+	Launch            workload.Geometry         `json:"launch"`
+	Attributes        workload.LaunchAttributes `json:"attributes"`
+	Arguments         [][]byte                  `json:"arguments"`
+	Regions           []workload.Region         `json:"regions"`
+	NotCaptured       string                    `json:"missing,omitempty"`
+	LaunchInProgramUS float64                   `json:"program_us"`
+	Files             map[string]fileSum        `json:"files"`
 
-	// IgnoresSide has the sides of threadIdx that the code is known never to read.
-	IgnoresSide [3]bool `json:"ignores_side,omitzero"`
-	// OtherArguments are those of some other launches with the same geometry, but with this one's pointers.
-	OtherArguments [][][]byte `json:"other_arguments,omitempty"`
+	// IgnoresThreadIdx has the sides of threadIdx that the code is known never to read.
+	IgnoresThreadIdx [3]bool `json:"ignores_side,omitzero"`
+	// OtherArgumentSets are those of some other launches with the same geometry, but with this one's pointers.
+	OtherArgumentSets [][][]byte `json:"other_arguments,omitempty"`
 	// OtherBlocks are those that the same lines launch the kernel with. Only a profile needs them.
 	OtherBlocks []dim.Dim `json:"-"`
 	// FirstSweep is nil until the launch has been swept.
@@ -57,10 +57,10 @@ type Capture struct {
 
 // Findings are what the first sweep learned, so that every later one measures the same.
 type Findings struct {
-	Rule      workload.GeometryRule `json:"rule"`
-	Blocks    []dim.Dim             `json:"blocks"` // that gave the program's result
-	WarmCache bool                  `json:"warm_cache"`
-	Batched   bool                  `json:"batched,omitempty"`
+	Rule          workload.GeometryRule `json:"rule"`
+	CorrectBlocks []dim.Dim             `json:"blocks"` // that gave the program's result
+	WarmCache     bool                  `json:"warm_cache"`
+	Batched       bool                  `json:"batched,omitempty"`
 }
 
 type fileSum struct {
@@ -77,14 +77,14 @@ type manifest struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// IsFolder reports whether a path names a capture, whole or not, or its manifest.
-func IsFolder(path string) bool {
+// IsFolderOrManifest reports whether a path names a capture, whole or not, or its manifest.
+func IsFolderOrManifest(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && (info.IsDir() || info.Name() == ManifestName)
 }
 
-// Save replaces the manifest.
-func (c *Capture) Save() error {
+// SaveManifest replaces the manifest.
+func (c *Capture) SaveManifest() error {
 	text, err := json.Marshal(c)
 	if err == nil {
 		text, err = json.MarshalIndent(manifest{Format, crc32.Checksum(text, castagnoli), text}, "", "  ")
@@ -144,7 +144,7 @@ func (c *Capture) isValid() bool {
 	fits := func(d dim.Dim, most int) bool { return min(d.X, d.Y, d.Z) >= 1 && max(d.X, d.Y, d.Z) <= most }
 	var end uint64
 	for _, r := range c.Regions {
-		if !within(r.FileOffset, r.Bytes, c.Files[beforeFileName].Bytes) || r.FloatType != 0 && (!r.FloatType.IsFloat() || r.FloatType > element.F64) ||
+		if !within(r.FileOffset, r.Bytes, c.Files[beforeFileName].Bytes) || r.GuessedFloatType != 0 && (!r.GuessedFloatType.IsFloat() || r.GuessedFloatType > element.F64) ||
 			slices.ContainsFunc(r.Changes, func(d workload.ChangedRange) bool {
 				return !within(d.RegionOffset, d.Bytes, r.Bytes) || !within(d.FileOffset, d.Bytes, c.Files[afterFileName].Bytes)
 			}) {
@@ -157,7 +157,7 @@ func (c *Capture) isValid() bool {
 			end = r.Address + uint64(r.Bytes)
 		}
 	}
-	for _, other := range c.OtherArguments {
+	for _, other := range c.OtherArgumentSets {
 		if !slices.EqualFunc(other, c.Arguments, func(a, b []byte) bool { return len(a) == len(b) }) {
 			return false
 		}

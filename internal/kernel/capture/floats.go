@@ -27,7 +27,7 @@ func GuessFloatType(data []byte) element.Scalar {
 func parametersPointingInto(span Span, symbol string, arguments [][]byte) (declared []signature.Parameter) {
 	parameters, _ := signature.ParameterTypes(symbol)
 	for i, argument := range arguments {
-		if len(parameters) == len(arguments) && parameters[i].Pointer && len(argument) == 8 && (spans{span}).contains(binary.LittleEndian.Uint64(argument)) {
+		if len(parameters) == len(arguments) && parameters[i].IsPointer && len(argument) == 8 && (spans{span}).contains(binary.LittleEndian.Uint64(argument)) {
 			declared = append(declared, parameters[i])
 		}
 	}

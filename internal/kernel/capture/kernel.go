@@ -31,14 +31,14 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 	}
 	snapshot := workload.Snapshot{
 		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, BeforePath: filepath.Join(c.Dir, beforeFileName), AfterPath: filepath.Join(c.Dir, afterFileName),
-		BlocksAreDefaults: true, ProgramUS: c.ProgramUS, MatchProgramTiming: matchProgram, NotCaptured: c.NotCaptured, OtherBlocks: c.OtherBlocks,
-		OtherArguments: lists.Map(c.OtherArguments, valuesOf),
+		BlocksAreDefaults: true, LaunchInProgramUS: c.LaunchInProgramUS, MatchProgramTiming: matchProgram, NotCaptured: c.NotCaptured, OtherBlocksReplaced: c.OtherBlocks,
+		OtherArguments: lists.Map(c.OtherArgumentSets, valuesOf),
 	}
 	if c.FirstSweep != nil {
-		description.WarmCache, description.Batched = c.FirstSweep.WarmCache, c.FirstSweep.Batched
+		description.WarmCache, description.BatchedTiming = c.FirstSweep.WarmCache, c.FirstSweep.Batched
 	}
 	if c.FirstSweep != nil && sourcePath == "" { // other code may take other sizes
-		description.Blocks, snapshot.Rule, snapshot.BlocksAreDefaults = c.FirstSweep.Blocks, c.FirstSweep.Rule, false
+		description.Blocks, snapshot.Rule, snapshot.BlocksAreDefaults = c.FirstSweep.CorrectBlocks, c.FirstSweep.Rule, false
 	}
 	source := workload.Source{Path: filepath.Join(c.Dir, codeFileName), Entry: c.Symbol}
 	if sourcePath != "" { // whose symbols may differ; a template is instantiated by its name alone
@@ -46,7 +46,7 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 			source.Entry = signature.NameWithParameters(c.Symbol)
 		}
 	}
-	return workload.NewKernel(source, description, func(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
+	return workload.NewKernel(source, description, func(source workload.Source, choices workload.ProblemOptions) (*workload.Workload, error) {
 		if choices.Threads != 0 || len(choices.Parameters) > 0 {
 			return nil, fmt.Errorf("%s is a capture, whose problem is the program's own; leave out the thread count and the parameters, or profile another run", c.Dir)
 		}
@@ -56,7 +56,7 @@ func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel 
 	})
 }
 
-func (c *Capture) newWorkload(name string, source workload.Source, snapshot *workload.Snapshot, choices workload.Choices) (*workload.Workload, error) {
+func (c *Capture) newWorkload(name string, source workload.Source, snapshot *workload.Snapshot, choices workload.ProblemOptions) (*workload.Workload, error) {
 	tuned, err := workload.NewTuning(source, choices, workload.SpecNames{})
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (c *Capture) sizesToTry() []dim.Dim {
 	var free []int
 	keptThreads := 1
 	for side, threads := range own.Sides() {
-		if side < own.Rank() && !c.IgnoresSide[side] {
+		if side < own.Rank() && !c.IgnoresThreadIdx[side] {
 			free = append(free, side)
 		} else {
 			keptThreads *= threads
@@ -101,7 +101,7 @@ func (c *Capture) sizesToTry() []dim.Dim {
 	list := []string{"1", "32..1024:32", "8..1024x1..128", "8..128x1..32x1..8"}[len(free)]
 	if len(free) == 1 && keptThreads > 1 {
 		list = "1..1024"
-	} else if len(free) == 1 && c.ProgramUS > longKernelUS {
+	} else if len(free) == 1 && c.LaunchInProgramUS > longKernelUS {
 		list = "32..1024,96..768"
 	}
 	shapes, _ := dim.ParseList(list) // the lists are well formed

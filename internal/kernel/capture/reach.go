@@ -12,8 +12,8 @@ import (
 
 // Reached is the memory that a launch can get to.
 type Reached struct {
-	Regions         []workload.Region // the variables have their addresses too
-	UnsupportedKind string            // names any that is not the GPU's own
+	Regions               []workload.Region // the variables have their addresses too
+	UnsupportedMemoryKind string            // names any that is not the GPU's own
 }
 
 // SpanOf returns a region's addresses.
@@ -79,8 +79,8 @@ func (w *pointerWalk) followAll(addresses []uint64) error {
 		switch {
 		case err != nil:
 			return err
-		case a.UnsupportedKind != "" || a.Span == Span{}:
-			w.UnsupportedKind, w.skippedAddresses[address&^255] = cmp.Or(a.UnsupportedKind, w.UnsupportedKind), true
+		case a.UnsupportedMemoryKind != "" || a.Span == Span{}:
+			w.UnsupportedMemoryKind, w.skippedAddresses[address&^255] = cmp.Or(a.UnsupportedMemoryKind, w.UnsupportedMemoryKind), true
 		case len(w.Regions) == limit.CaptureAllocations:
 			return errTooManyAllocations
 		default:
@@ -91,8 +91,8 @@ func (w *pointerWalk) followAll(addresses []uint64) error {
 	return nil
 }
 
-// FindVariables gives variables their addresses and sizes in a program. It leaves out those that the driver has dropped.
-func FindVariables(p PausedProgram, variables []workload.Region) (found []workload.Region, err error) {
+// LocateVariables gives variables their addresses and sizes in a program. It leaves out those that the driver has dropped.
+func LocateVariables(p PausedProgram, variables []workload.Region) (found []workload.Region, err error) {
 	for _, v := range variables {
 		span, err := p.Variable(v.Symbol)
 		if err != nil {

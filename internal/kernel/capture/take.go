@@ -40,8 +40,8 @@ type PausedProgram interface {
 // Allocation is what lies at an address. Its span is empty if that is nothing of CUDA's.
 type Allocation struct {
 	Span
-	// UnsupportedKind names memory that cannot be replayed, such as "managed memory". It is empty for the GPU's own.
-	UnsupportedKind string
+	// UnsupportedMemoryKind names memory that cannot be replayed, such as "managed memory". It is empty for the GPU's own.
+	UnsupportedMemoryKind string
 }
 
 // MemoryLimits is the most memory that a capture may hold, by each of its limits. The disk's is asked for.
@@ -49,8 +49,8 @@ type MemoryLimits struct {
 	AllowedBytes, GPUBytes int64
 }
 
-// copiesOnGPU are the live memory and its first content, and for what is written two results to compare with.
-const copiesOnGPU = 3
+// memoryCopiesOnGPU are the live memory and its first content, and for what is written two results to compare with.
+const memoryCopiesOnGPU = 3
 
 // SaveLaunch saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
 // arch is the GPU's, as in 90. After an error the folder is gone, and the launch may or may not have been made.
@@ -67,7 +67,7 @@ func (c *Capture) SaveLaunch(p PausedProgram, arch int, room MemoryLimits) error
 	}
 	if err == nil {
 		c.Files = map[string]fileSum{codeFileName: code.fileSum, beforeFileName: t.beforeFile.fileSum, afterFileName: t.afterFile.fileSum}
-		err = c.Save()
+		err = c.SaveManifest()
 	}
 	if err != nil {
 		Remove(c.Dir)
@@ -125,13 +125,13 @@ func (t *captureWriter) saveLaunch(code *dataFile, arch int) (err error) {
 			err = cmp.Or(err, putBackErr)
 		}()
 	}
-	return t.saveMemory()
+	return t.saveMemoryAroundLaunch()
 }
 
 // rewindGraphMemory gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
 func (t *captureWriter) rewindGraphMemory(variables []workload.Region) (putBack func() error, err error) {
 	reached, err := FindReachableMemory(t.program, t.Arguments, variables, t.limits.AllowedBytes)
-	if foreign := cmp.Or(reached.UnsupportedKind, t.NotCaptured); err == nil && foreign != "" && foreign != PointersToCode {
+	if foreign := cmp.Or(reached.UnsupportedMemoryKind, t.NotCaptured); err == nil && foreign != "" && foreign != PointersToCode {
 		err = fmt.Errorf("it is part of a graph, and may use %s; profile the program without its graphs", foreign)
 	}
 	if err != nil {
@@ -141,7 +141,7 @@ func (t *captureWriter) rewindGraphMemory(variables []workload.Region) (putBack 
 	return t.program.Rewind(t.rewoundSpans)
 }
 
-func (t *captureWriter) saveMemory() error {
+func (t *captureWriter) saveMemoryAroundLaunch() error {
 	for i := 0; i < len(t.regions); i++ { //nolint:intrange // it grows as pointers are found
 		if err := t.saveBeforeLaunch(t.regions[i]); err != nil {
 			return err
@@ -187,9 +187,9 @@ func (t *captureWriter) addAllocationAt(address uint64) (foreign string, err err
 	if err != nil || a == (Allocation{}) {
 		return "", err
 	}
-	if a.UnsupportedKind != "" {
-		t.NotCaptured = a.UnsupportedKind
-		return a.UnsupportedKind, nil
+	if a.UnsupportedMemoryKind != "" {
+		t.NotCaptured = a.UnsupportedMemoryKind
+		return a.UnsupportedMemoryKind, nil
 	}
 	t.allocations.add(a.Span)
 	return "", t.addRegion(&regionBeingSaved{span: a.Span, Region: workload.Region{Address: a.Start}})
@@ -204,8 +204,8 @@ func (t *captureWriter) addRegion(r *regionBeingSaved) error {
 		return errTooManyAllocations
 	case t.totalBytes > t.limits.AllowedBytes:
 		return fmt.Errorf("%s, and the limit is %s; raise --max-bytes, or profile a smaller problem", reaches, count.Bytes(t.limits.AllowedBytes))
-	case copiesOnGPU*t.totalBytes > t.limits.GPUBytes:
-		return fmt.Errorf("%s, and the GPU has no room for the %d copies that checking takes; profile a smaller problem", reaches, copiesOnGPU)
+	case memoryCopiesOnGPU*t.totalBytes > t.limits.GPUBytes:
+		return fmt.Errorf("%s, and the GPU has no room for the %d copies that checking takes; profile a smaller problem", reaches, memoryCopiesOnGPU)
 	case 2*t.totalBytes > t.freeDiskBytes:
 		return fmt.Errorf("%s, to be saved before and after, and the disk has %s free; "+
 			"set TMPDIR to a folder with room, or give --keep-captures and an --out that has it", reaches, count.Bytes(t.freeDiskBytes))
@@ -239,16 +239,16 @@ func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload
 	if t.Launch.Block.Count() == 1 && slices.ContainsFunc(entry.RequiredBlock, func(side int) bool { return side > 1 }) {
 		return nil, fmt.Errorf("its code %w", object.ErrTileIR)
 	}
-	if t.IgnoresSide = entry.IgnoresSide; loaded.CallsThroughPointers {
+	if t.IgnoresThreadIdx = entry.IgnoresThreadIdx; loaded.CallsThroughPointers {
 		t.NotCaptured = cmp.Or(t.NotCaptured, PointersToCode)
 	}
 	for _, v := range loaded.Variables {
 		// Strings and tables of functions hold addresses that a new module has its own of.
 		if !v.PointsToCode && !strings.ContainsAny(v.Name, "$.") && !strings.HasPrefix(v.Name, "_ZTV") && !strings.HasPrefix(v.Name, "__unnamed_") {
-			variables = append(variables, workload.Region{Symbol: v.Name, ReadOnly: v.Constant})
+			variables = append(variables, workload.Region{Symbol: v.Name, ReadOnly: v.InConstantMemory})
 		}
 	}
-	variables, err = FindVariables(t.program, variables)
+	variables, err = LocateVariables(t.program, variables)
 	for i := 0; i < len(variables) && err == nil; i++ {
 		err = t.addVariable(variables[i])
 	}
@@ -257,8 +257,8 @@ func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload
 
 func (t *captureWriter) addVariable(v workload.Region) error {
 	a, err := t.program.Allocation(v.Address)
-	if err != nil || a.UnsupportedKind != "" {
-		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.VariableName(v.Symbol), a.UnsupportedKind))
+	if err != nil || a.UnsupportedMemoryKind != "" {
+		return cmp.Or(err, fmt.Errorf("the variable %s is in %s; make it a __device__ variable, or write a spec with `sweep init`", signature.VariableName(v.Symbol), a.UnsupportedMemoryKind))
 	}
 	return t.addRegion(&regionBeingSaved{span: SpanOf(v), Region: workload.Region{Symbol: v.Symbol, ReadOnly: v.ReadOnly}})
 }
@@ -338,12 +338,12 @@ func (t *captureWriter) saveChanges(r *regionBeingSaved) error {
 // recordRegionsWithTypes takes a region's type from the kernel's signature where it can, and otherwise from its content.
 func (t *captureWriter) recordRegionsWithTypes() {
 	for _, r := range t.regions {
-		if r.FloatType = r.initialFloatVotes.likelyType(); r.writtenFloatVotes.nonzeroWords > 0 {
-			r.FloatType = r.writtenFloatVotes.likelyType()
+		if r.GuessedFloatType = r.initialFloatVotes.likelyType(); r.writtenFloatVotes.nonzeroWords > 0 {
+			r.GuessedFloatType = r.writtenFloatVotes.likelyType()
 		}
 		if declared := parametersPointingInto(r.span, t.Symbol, t.Arguments); declared != nil {
 			r.ReadOnly = r.Changes == nil && !slices.ContainsFunc(declared, func(p signature.Parameter) bool { return !p.PointsToConst })
-			r.FloatType = declaredFloatType(declared, r.FloatType)
+			r.GuessedFloatType = declaredFloatType(declared, r.GuessedFloatType)
 		}
 		t.Regions = append(t.Regions, r.Region)
 	}

@@ -121,7 +121,7 @@ func TestContentTellsFloatsFromIntegers(t *testing.T) {
 	} {
 		var data []byte
 		for range 4096 {
-			data = c.stored.Append(data, c.value())
+			data = c.stored.AppendEncoded(data, c.value())
 		}
 		var votes floatVotes
 		votes.add(data)

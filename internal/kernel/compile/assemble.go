@@ -24,7 +24,7 @@ func (c *Compiler) CanAssemble(code *Code) bool {
 // Assemble makes a cubin of a changed copy of a code's PTX, with the same nvcc and options. CanAssemble must hold.
 func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte, error) {
 	n, _ := c.backend.(nvcc)
-	u := compileUnit{source: code.unit.source, text: ptx, options: code.unit.options}
+	u := compileUnit{source: code.unit.source, wrapperText: ptx, options: code.unit.options}
 	key, _, err := c.cacheKey(ctx, u)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (n nvcc) assemble(ctx context.Context, u compileUnit) (made artifact, err e
 	}
 	defer w.Remove()
 	cubin := filepath.Join(w.Path, "copy.cubin")
-	if log, err := w.run(ctx, u.options, "-cubin", "-o", cubin); errors.Is(err, errRejected) {
+	if log, err := w.runNVCC(ctx, u.options, "-cubin", "-o", cubin); errors.Is(err, errRejected) {
 		return made, &Error{Path: u.source.Path, Log: log}
 	} else if err != nil {
 		return made, err

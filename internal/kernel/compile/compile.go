@@ -23,16 +23,16 @@ import (
 // Arch returns a GPU's architecture, such as 90, or 0 with no GPU at hand.
 func Arch(gpu occupancy.Limits) int { return 10*gpu.Major + gpu.Minor }
 
-// likelyArchs are tried in turn where there is no GPU. Every toolkit since CUDA 11 knows the first, and it has bf16.
-var likelyArchs = []int{80, 90, 100}
+// archsToTryWithoutGPU are tried in turn where there is no GPU. Every toolkit since CUDA 11 knows the first, and it has bf16.
+var archsToTryWithoutGPU = []int{80, 90, 100}
 
 // ErrToolkit matches failures that are the machine's and not the source's, such as a missing compiler.
 var ErrToolkit = errors.New("cannot compile here")
 
 // Compiler loads sources, and compiles each only once. The zero value is ready, and safe for concurrent use.
 type Compiler struct {
-	// Program is the path of an nvcc, or "nvrtc". If it is empty, nvcc is used where there is one.
-	Program string
+	// PathOrNVRTC is the path of an nvcc, or "nvrtc". If it is empty, nvcc is used where there is one.
+	PathOrNVRTC string
 
 	mutex   sync.Mutex
 	backend backend
@@ -59,7 +59,7 @@ type toolchainIdentity struct {
 type artifact struct {
 	PTX           string
 	Cubin         []byte
-	Instance      string // the symbol of the unit's
+	Instance      string // the symbol of the template instance that was asked for
 	Compiler      string
 	Target        string   // the option that took the place of the unit's architecture, if any
 	Redefined     []string // the defines that the source gives another value
@@ -67,14 +67,14 @@ type artifact struct {
 	Read          filesRead
 }
 
-// DependsOnGPU reports whether Load looks at its arch.
-func DependsOnGPU(source workload.Source) bool {
+// DependsOnArch reports whether Load looks at its arch.
+func DependsOnArch(source workload.Source) bool {
 	return source.PTX == "" && !plainfile.HasExtension(source.Path, []string{".ptx", ".cubin"})
 }
 
 // Load finds the source's kernel, compiled for an architecture such as 90. For 0 it takes one that the source compiles for.
 func (c *Compiler) Load(ctx context.Context, source workload.Source, arch int) (*Code, error) {
-	if source.PTX == "" && workload.IsCUDA(source.Path) {
+	if source.PTX == "" && workload.IsCUDASource(source.Path) {
 		return c.loadCUDA(ctx, source, arch)
 	}
 	if len(source.Include)+len(source.Defines)+len(source.Options) > 0 {
@@ -86,22 +86,22 @@ func (c *Compiler) Load(ctx context.Context, source workload.Source, arch int) (
 			return nil, err
 		}
 	}
-	o, err := object.Read(data, cmp.Or(arch, likelyArchs[0]))
+	o, err := object.Read(data, cmp.Or(arch, archsToTryWithoutGPU[0]))
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", source.Path, err)
 	}
 	return newCode(o, source, nil)
 }
 
-// loadForAnyGPU returns the newest architecture's error, which is not about what the older ones lack.
-func (c *Compiler) loadForAnyGPU(ctx context.Context, source workload.Source) (code *Code, err error) {
-	for _, arch := range likelyArchs {
+// loadForLikelyArch returns the newest architecture's error, which is not about what the older ones lack.
+func (c *Compiler) loadForLikelyArch(ctx context.Context, source workload.Source) (code *Code, err error) {
+	for _, arch := range archsToTryWithoutGPU {
 		next, nextErr := c.loadCUDA(ctx, source, arch)
 		if err != nil && errors.Is(nextErr, ErrToolkit) {
 			break
 		}
 		code, err = next, nextErr
-		if _, rejected := errors.AsType[*Error](err); !rejected || slices.ContainsFunc(source.Options, archPattern.MatchString) {
+		if _, rejected := errors.AsType[*Error](err); !rejected || slices.ContainsFunc(source.Options, archOptionPattern.MatchString) {
 			break
 		}
 	}
@@ -110,7 +110,7 @@ func (c *Compiler) loadForAnyGPU(ctx context.Context, source workload.Source) (c
 
 func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch int) (*Code, error) {
 	if arch == 0 {
-		return c.loadForAnyGPU(ctx, source)
+		return c.loadForLikelyArch(ctx, source)
 	}
 	u, err := newUnit(source, arch)
 	if err != nil {
@@ -131,7 +131,7 @@ func (c *Compiler) loadCUDA(ctx context.Context, source workload.Source, arch in
 		u.options = slices.Concat([]string{made.Target}, u.options[1:])
 	}
 	o.Image, source.Entry = made.Cubin, cmp.Or(made.Instance, source.Entry)
-	code, err := newCode(o, source, made.Read.declarations())
+	code, err := newCode(o, source, made.Read.kernelDeclarations())
 	if err == nil {
 		code.Compiler, code.ArchOption, code.ptxasOptions = made.Compiler, made.Target, made.AssembledWith
 		code.unit, code.filesRead, code.redefinedMacros = &u, made.Read, made.Redefined
@@ -147,11 +147,11 @@ func (c *Compiler) LoadWithTypes(ctx context.Context, source workload.Source, ar
 	}
 	if !code.HasSourceTypes {
 		u := *code.unit
-		u.addSignature(code.Entry)
+		u.addSignatureProbe(code.EntrySymbol)
 		// It fails for a kernel in a namespace, which is then no worse off than its PTX.
 		made, _ := c.compile(ctx, u)
-		if types, ok := signature.TypesInTemplate(made.Instance); ok {
-			code.setTypes(types)
+		if types, ok := signature.ParameterTypesOfTemplateArgument(made.Instance); ok {
+			code.setParameterTypes(types)
 		}
 	}
 	if slices.ContainsFunc(code.Parameters, isStruct) {
@@ -166,7 +166,7 @@ func (c *Compiler) ensureBackend() (err error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.backend == nil {
-		c.backend, err = findBackend(c.Program)
+		c.backend, err = findBackend(c.PathOrNVRTC)
 	}
 	return err
 }

@@ -60,14 +60,14 @@ func write(t *testing.T, dir, name, text string) string {
 func spell(code *Code) string {
 	var parts []string
 	for _, p := range code.Parameters {
-		parts = append(parts, fmt.Sprintf("%s %s%s%s", p.Name, map[bool]string{true: "const "}[p.PointsToConst], p.CType, map[bool]string{true: "*"}[p.Pointer]))
+		parts = append(parts, fmt.Sprintf("%s %s%s%s", p.Name, map[bool]string{true: "const "}[p.PointsToConst], p.CType, map[bool]string{true: "*"}[p.IsPointer]))
 	}
 	return code.Name + "(" + strings.Join(parts, ", ") + ")"
 }
 
 func TestEntriesAndTheirTypes(t *testing.T) {
 	for _, program := range []string{needNVCC(t), "nvrtc"} {
-		compiler, path := Compiler{Program: program}, write(t, t.TempDir(), "library.cu", library)
+		compiler, path := Compiler{PathOrNVRTC: program}, write(t, t.TempDir(), "library.cu", library)
 		for entry, want := range map[string]string{
 			"plain":                  "plain(count unsigned int, factor double, x const __half2*, y double*)",
 			"inner":                  "ns::inner(pair Pair, v float4,  bool)",
@@ -97,25 +97,25 @@ func TestErrorsShowTheirFileAndLine(t *testing.T) {
 	nvcc, dir := needNVCC(t), t.TempDir()
 	header := write(t, dir, "include/broken.h", "\n\n__device__ int f() { return missing; }")
 	for _, program := range []string{nvcc, "nvrtc"} {
-		compiler, source := Compiler{Program: program}, workload.Source{Path: write(t, dir, "k.cu", "#include <broken.h>")}
+		compiler, source := Compiler{PathOrNVRTC: program}, workload.Source{Path: write(t, dir, "k.cu", "#include <broken.h>")}
 		_, err := compiler.Load(t.Context(), source, 80)
 		assert.ErrorContains(t, err, "--include")
 		source.Include = []string{filepath.Dir(header)}
 		_, err = compiler.Load(t.Context(), source, 80)
 		var rejection *Error
 		require.ErrorAs(t, err, &rejection)
-		assert.Equal(t, header+`(3): error: identifier "missing" is undefined`, rejection.Summary())
+		assert.Equal(t, header+`(3): error: identifier "missing" is undefined`, rejection.FirstErrorLine())
 	}
-	_, err := (&Compiler{Program: "nvrtc"}).Load(t.Context(), workload.Source{Path: write(t, dir, "host.cu", "#include <stdio.h>")}, 80)
+	_, err := (&Compiler{PathOrNVRTC: "nvrtc"}).Load(t.Context(), workload.Source{Path: write(t, dir, "host.cu", "#include <stdio.h>")}, 80)
 	assert.ErrorContains(t, err, "Install nvcc")
 	for program, arch := range map[string]int{"/bin/true": 80, nvcc: 990} {
-		_, err = (&Compiler{Program: program}).Load(t.Context(), workload.Source{Path: filepath.Join(dir, "host.cu")}, arch)
+		_, err = (&Compiler{PathOrNVRTC: program}).Load(t.Context(), workload.Source{Path: filepath.Join(dir, "host.cu")}, arch)
 		assert.ErrorIs(t, err, ErrToolkit)
 	}
 }
 
 func TestPathsAndDefinesReachNoShell(t *testing.T) {
-	compiler, marker := Compiler{Program: needNVCC(t)}, filepath.Join(t.TempDir(), "ran")
+	compiler, marker := Compiler{PathOrNVRTC: needNVCC(t)}, filepath.Join(t.TempDir(), "ran")
 	trap := "$(touch " + marker + ")"
 	dir := filepath.Join(t.TempDir(), "größe, a'b "+trap)
 	write(t, dir, "in clude/h.h", "#define TWO 2")
@@ -141,13 +141,13 @@ func TestArchitectures(t *testing.T) {
 	nvcc, source := needNVCC(t), workload.Source{Path: write(t, t.TempDir(), "k.cu", "__global__ void k() {}")}
 	for _, program := range []string{nvcc, "nvrtc"} {
 		for arch, fix := range map[int]string{990: "Install a newer toolkit", 30: "install a CUDA 12 toolkit"} {
-			_, err := (&Compiler{Program: program}).Load(t.Context(), source, arch)
+			_, err := (&Compiler{PathOrNVRTC: program}).Load(t.Context(), source, arch)
 			assert.ErrorIs(t, err, ErrToolkit)
 			assert.ErrorContains(t, err, fix)
 		}
 	}
 	source.Options = []string{"-gencode=arch=compute_80,code=compute_80"}
-	code, err := (&Compiler{Program: nvcc}).Load(t.Context(), source, 990)
+	code, err := (&Compiler{PathOrNVRTC: nvcc}).Load(t.Context(), source, 990)
 	require.NoError(t, err)
 	assert.Nil(t, code.Image, "the driver compiles the PTX")
 }
@@ -159,7 +159,7 @@ func TestTheCacheGoesByContent(t *testing.T) {
 	write(t, dir, "include/outer.h", "#include <inner.h>")
 	check := func(value string, compilations int) {
 		t.Helper()
-		code, err := (&Compiler{Program: counting}).Load(t.Context(), source, 80)
+		code, err := (&Compiler{PathOrNVRTC: counting}).Load(t.Context(), source, 80)
 		require.NoError(t, err)
 		assert.Contains(t, code.PTX, value)
 		log, _ := os.ReadFile(filepath.Join(dir, "log"))
@@ -210,7 +210,7 @@ func TestCompiledFilesSayWhatTheirPTXDoes(t *testing.T) {
 			for name, hasPTX := range map[string]bool{"k.cubin": false, "k.fatbin": true, "bare.fatbin": false} {
 				got := load(name)
 				assert.Equal(t, hasPTX, got.PTX != "", name)
-				assert.Equal(t, []int{want.Properties.Barriers, want.RequiredBlock.Y}, []int{got.Properties.Barriers, got.RequiredBlock.Y}, name)
+				assert.Equal(t, []int{want.EntryProperties.Barriers, want.RequiredBlock.Y}, []int{got.EntryProperties.Barriers, got.RequiredBlock.Y}, name)
 				require.Len(t, got.Parameters, len(want.Parameters))
 				for i, p := range want.Parameters {
 					assert.Equal(t, p.Bytes, got.Parameters[i].Bytes)
@@ -239,7 +239,7 @@ func TestNVRTCsCacheSeesEveryHeader(t *testing.T) {
 	for _, step := range [][3]string{{"empty.h", "", "7000"}, {"empty.h", "#define BASE 8000", "8000"}, {"probed.h", "", "8100"}} {
 		write(t, dir, step[0], step[1])
 		for range 2 {
-			code, err := (&Compiler{Program: "nvrtc"}).Load(t.Context(), source, 80)
+			code, err := (&Compiler{PathOrNVRTC: "nvrtc"}).Load(t.Context(), source, 80)
 			require.NoError(t, err)
 			assert.Contains(t, code.PTX, step[2])
 			assert.Contains(t, code.FileDigests(source), "empty.h")
@@ -256,7 +256,7 @@ func TestADigestFollowsTheCodeAndNotItsFolder(t *testing.T) {
 			dir := t.TempDir()
 			header := write(t, dir, "include/h.h", "static __device__ __noinline__ int f(int i) { assert(i < 9); return i; }")
 			source := workload.Source{Path: write(t, dir, "k.cu", text), Include: []string{filepath.Dir(header)}, Options: append(options, "-lineinfo")}
-			code, err := (&Compiler{Program: nvcc}).Load(t.Context(), source, 80)
+			code, err := (&Compiler{PathOrNVRTC: nvcc}).Load(t.Context(), source, 80)
 			require.NoError(t, err)
 			assert.ElementsMatch(t, []string{"k.cu", "h.h in include folder 1"}, slices.Collect(maps.Keys(code.FileDigests(source))))
 			return code.Digest()
@@ -274,7 +274,7 @@ func TestOnlyTheMachinesOwnWordsBlameIt(t *testing.T) {
 			"#error out of memory on this GPU", `static_assert(false, "file size limit exceeded");`,
 			"__global__ void k(int *x) { __shared__ int a[1 << 15]; a[*x] = 1; __syncthreads(); *x = a[x[1]]; }",
 		} {
-			_, err := (&Compiler{Program: program}).Load(t.Context(), workload.Source{Path: write(t, t.TempDir(), "k.cu", text)}, 80)
+			_, err := (&Compiler{PathOrNVRTC: program}).Load(t.Context(), workload.Source{Path: write(t, t.TempDir(), "k.cu", text)}, 80)
 			var rejection *Error
 			assert.ErrorAs(t, err, &rejection, text)
 		}

@@ -18,9 +18,9 @@ func AtLowPriority(ctx context.Context) context.Context {
 	return context.WithValue(ctx, lowPriorityKey{}, true)
 }
 
-// onOwnThread runs a compiler on a thread that ends with it, because a priority cannot be raised again.
+// runAtContextPriority runs a compiler on a thread that ends with it, because a priority cannot be raised again.
 // The programs that it starts inherit the priority.
-func onOwnThread(ctx context.Context, work func() error) <-chan error {
+func runAtContextPriority(ctx context.Context, work func() error) <-chan error {
 	const niceness = 5 // which leaves it a quarter of a core that something else wants
 	done := make(chan error, 1)
 	go func() {

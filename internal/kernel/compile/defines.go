@@ -49,7 +49,7 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 	var names []string
 	for _, define := range written {
 		name := defineName(define)
-		followsBlock := func(other string) bool { return defineName(other) == name && workload.DependsOnBlockSize(other) }
+		followsBlock := func(other string) bool { return defineName(other) == name && workload.DefineDependsOnBlock(other) }
 		switch {
 		case slices.Contains(names, name), define == workload.KernelTunerDefine:
 		case c.isOverridden(ctx, code, text, name):
@@ -59,7 +59,7 @@ func (c *Compiler) CheckDefines(ctx context.Context, code *Code, written []strin
 			warnings = append(warnings, overrideMessage(path, name)+"; "+ifndefAdvice(name))
 		case slices.Contains(code.redefinedMacros, name):
 			warnings = append(warnings, overrideMessage(path, name)+" part of the way through; check that the kernel comes before that")
-		case !slices.Contains(words, name) && c.sameCodeWithDefine(ctx, code, name):
+		case !slices.Contains(words, name) && c.samePTXWithDefineReplaced(ctx, code, name):
 			warnings = append(warnings, fmt.Sprintf("%s never uses the define %s%s; correct its name, or leave it out", path, name, suggest.DidYouMean(name, words)))
 		}
 		names = append(names, name)
@@ -74,7 +74,7 @@ func (c *Compiler) isOverridden(ctx context.Context, code *Code, text, name stri
 		return regexp.MustCompile(`(?m)^\s*#\s*` + directive + regexp.QuoteMeta(name) + `\b`).MatchString(text)
 	}
 	suspect := slices.Contains(code.redefinedMacros, name) || has(`define\s+`) && (!has(`if.*\b`) || has(`undef\s+`))
-	return suspect && c.sameCodeWithDefine(ctx, code, name, name+"=]") && c.sameCodeWithDefine(ctx, code, name)
+	return suspect && c.samePTXWithDefineReplaced(ctx, code, name, name+"=]") && c.samePTXWithDefineReplaced(ctx, code, name)
 }
 
 func overrideMessage(path, name string) string {
@@ -94,8 +94,8 @@ func identifiersIn(text string) []string {
 	return lists.SortedDistinct(workload.NamePattern.FindAllString(text, -1))
 }
 
-// sameCodeWithDefine compiles with others in a define's place, or with none. A define may be meant for the toolkit's headers, or for another define.
-func (c *Compiler) sameCodeWithDefine(ctx context.Context, code *Code, name string, others ...string) bool {
+// samePTXWithDefineReplaced compiles with others in a define's place, or with none. A define may be meant for the toolkit's headers, or for another define.
+func (c *Compiler) samePTXWithDefineReplaced(ctx context.Context, code *Code, name string, others ...string) bool {
 	source := code.unit.source
 	source.Defines = slices.DeleteFunc(slices.Clone(source.Defines), func(define string) bool { return defineName(define) == name })
 	source.Defines = append(source.Defines, others...)

@@ -23,8 +23,8 @@ func chooseKernelSymbol(symbols []string, source workload.Source, declared []sig
 	})
 	var templates []string // that nothing instantiates
 	for _, d := range declared {
-		if d.Template != "" && signature.MatchSymbols(symbols, d.Name) == nil && !slices.Contains(templates, d.Name+d.Template) {
-			templates = append(templates, d.Name+d.Template)
+		if d.TemplateParameters != "" && signature.MatchSymbols(symbols, d.Name) == nil && !slices.Contains(templates, d.Name+d.TemplateParameters) {
+			templates = append(templates, d.Name+d.TemplateParameters)
 		}
 	}
 	found, problem := own, "has several kernels; choose one with --entry"

@@ -31,8 +31,8 @@ func (e *Error) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s does not compile:\n%s\n%s", e.Path, strings.Join(lines, "\n"), e.Hint))
 }
 
-// Summary returns the first error, on one line.
-func (e *Error) Summary() string {
+// FirstErrorLine returns the first error, on one line.
+func (e *Error) FirstErrorLine() string {
 	lines := strings.Split(strings.TrimSpace(e.Log), "\n")
 	return strings.Join(strings.Fields(lines[max(0, slices.IndexFunc(lines, isErrorLine))]), " ")
 }

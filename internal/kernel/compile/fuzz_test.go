@@ -35,8 +35,8 @@ func FuzzCode(f *testing.F) {
 		}
 		for _, kernel := range o.Kernels[:min(len(o.Kernels), 3)] {
 			if code, err := newCode(o, workload.Source{Entry: kernel}, nil); err == nil {
-				assert.Contains(t, o.Kernels, code.Entry)
-				assert.Len(t, code.Parameters, len(code.Properties.Parameters))
+				assert.Contains(t, o.Kernels, code.EntrySymbol)
+				assert.Len(t, code.Parameters, len(code.EntryProperties.Parameters))
 			}
 		}
 	})
@@ -45,7 +45,7 @@ func FuzzCode(f *testing.F) {
 func FuzzDeclarations(f *testing.F) {
 	mutants.Add(f, 30, mutants.Files(f, "../../../kernels/*/*.cu")...)
 	f.Fuzz(func(t *testing.T, source []byte) {
-		for _, d := range signature.Declarations(string(source)) {
+		for _, d := range signature.KernelDeclarations(string(source)) {
 			assert.Contains(t, string(source), d.Name)
 		}
 	})

@@ -25,15 +25,15 @@ type SourceNames struct {
 }
 
 var (
-	macroPattern         = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)`)
-	quotedIncludePattern = regexp.MustCompile(`#[ \t]*include[ \t]*"`)
-	macroDefaultPattern  = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
+	defineDirectivePattern = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)`)
+	quotedIncludePattern   = regexp.MustCompile(`#[ \t]*include[ \t]*"`)
+	macroDefaultPattern    = regexp.MustCompile(`(?m)#[ \t]*if(?:ndef|[ \t]*!\s*defined)[ \t(]+(\w+)[\s)]*#[ \t]*define[ \t]+(\w+)[ \t]+\(?(-?[\w.]+)\)?[ \t]*$`)
 )
 
 // timesDefined counts each macro's #define lines.
 func timesDefined(text string) map[string]int {
 	times := map[string]int{}
-	for _, match := range macroPattern.FindAllStringSubmatch(text, -1) {
+	for _, match := range defineDirectivePattern.FindAllStringSubmatch(text, -1) {
 		times[match[1]]++
 	}
 	return times
@@ -49,20 +49,22 @@ func sourceNamesIn(text string) SourceNames {
 	return m
 }
 
-func cudaFileText(path string) string {
-	if !workload.IsCUDA(path) {
+func cudaTextWithoutComments(path string) string {
+	if !workload.IsCUDASource(path) {
 		return ""
 	}
 	f, _ := readFile(path, limit.SourceBytes)
 	return textWithoutComments(f)
 }
 
-// SourceNamesOfFile leaves out the headers, and so needs no compiler.
-func SourceNamesOfFile(path string) SourceNames { return sourceNamesIn(cudaFileText(path)) }
+// SourceNamesWithoutHeaders leaves out the headers, and so needs no compiler.
+func SourceNamesWithoutHeaders(path string) SourceNames {
+	return sourceNamesIn(cudaTextWithoutComments(path))
+}
 
 // SourceNames covers the headers that the source reads with any of these lists of defines. Only a source that includes something needs a compiler.
 func (c *Compiler) SourceNames(ctx context.Context, source workload.Source, arch int, defines ...[]string) (SourceNames, error) {
-	own := cudaFileText(source.Path)
+	own := cudaTextWithoutComments(source.Path)
 	if !strings.Contains(own, "include") && len(source.Options) == 0 {
 		return sourceNamesIn(own), nil
 	}
@@ -73,7 +75,7 @@ func (c *Compiler) SourceNames(ctx context.Context, source workload.Source, arch
 	}
 	var all []sourceFile
 	for _, source.Defines = range defines {
-		u, err := newUnit(source, cmp.Or(arch, likelyArchs[0]))
+		u, err := newUnit(source, cmp.Or(arch, archsToTryWithoutGPU[0]))
 		if err != nil {
 			return SourceNames{}, err
 		}
@@ -90,8 +92,8 @@ func (c *Compiler) SourceNames(ctx context.Context, source workload.Source, arch
 	return sourceNamesIn(textWithoutComments(all...)), nil
 }
 
-// OwnMacros lists those that the kernel's file itself defines. inHeaders are those of them, of the defines and of these names that its headers use.
-func (c *Code) OwnMacros(names []string) (own, inHeaders []string) {
+// MacrosDefinedAndUsedInHeaders lists those that the kernel's file itself defines. inHeaders are those of them, of the defines and of these names that its headers use.
+func (c *Code) MacrosDefinedAndUsedInHeaders(names []string) (own, inHeaders []string) {
 	if c.unit == nil {
 		return nil, nil
 	}
@@ -117,7 +119,7 @@ func (c *Compiler) CheckTunedDefine(ctx context.Context, code *Code, tuned workl
 		return nil
 	}
 	path, text, name := code.unit.source.Path, textWithoutComments(code.filesRead.Own...), tuned.Name
-	if c.isOverridden(ctx, code, text, name) || timesDefined(text)[name] > 1 && c.sameCodeWithDefine(ctx, code, name, name+"=]") && c.sameCodeWithDefine(ctx, code, name) {
+	if c.isOverridden(ctx, code, text, name) || timesDefined(text)[name] > 1 && c.samePTXWithDefineReplaced(ctx, code, name, name+"=]") && c.samePTXWithDefineReplaced(ctx, code, name) {
 		return fmt.Errorf("%s, so tuning it would change nothing; %s", overrideMessage(path, name), ifndefAdvice(name))
 	}
 	words := identifiersIn(text)
@@ -125,7 +127,7 @@ func (c *Compiler) CheckTunedDefine(ctx context.Context, code *Code, tuned workl
 		return nil
 	}
 	for _, value := range []string{tuned.Values[0], tuned.Values[len(tuned.Values)-1]} {
-		if !c.sameCodeWithDefine(ctx, code, name, name+"="+value) {
+		if !c.samePTXWithDefineReplaced(ctx, code, name, name+"="+value) {
 			return nil
 		}
 	}

@@ -34,7 +34,7 @@ func TestCodeTellsHowItMustBeLaunched(t *testing.T) {
 		"cluster.cu":         {Cluster: []int{4, 1, 1}, InClusters: true},
 		"blocksize.cu exact": {Cluster: []int{2, 1, 1}, GridCountsClusters: true},
 		"recurse.cu":         {UnboundedStack: true},
-		"heap.cu":            {Allocates: true},
+		"heap.cu":            {UsesDeviceHeap: true},
 	} {
 		t.Run(kernel, func(t *testing.T) {
 			t.Parallel()
@@ -42,8 +42,8 @@ func TestCodeTellsHowItMustBeLaunched(t *testing.T) {
 			for _, kind := range []string{"ptx", "cubin"} {
 				code, err := new(Compiler).Load(t.Context(), workload.Source{Path: build(t, file, kind, "-arch=sm_90"), Entry: entry}, 90)
 				require.NoError(t, err)
-				assert.Equal(t, want, code.Properties.Needs, kind)
-				assert.LessOrEqual(t, code.Properties.BlockRank, 1)
+				assert.Equal(t, want, code.EntryProperties.Needs, kind)
+				assert.LessOrEqual(t, code.EntryProperties.BlockRank, 1)
 				want.SyncsGrid, want.UnboundedStack = false, false // a cubin does not show them
 			}
 		})
@@ -57,9 +57,9 @@ func TestAGridsSyncHidesNoDimensionAndAddsNone(t *testing.T) {
 		for entry, rank := range map[string]int{"no_sync": 1, "grid_rank": 1, "block_rank": 1, "rows": 2, "planes": 3} {
 			code, err := new(Compiler).Load(t.Context(), workload.Source{Path: path, Entry: entry}, 90)
 			require.NoError(t, err)
-			assert.Equal(t, entry != "no_sync", code.Properties.SyncsGrid, entry+option)
-			if code.Properties.SyncsGrid {
-				assert.Equal(t, []int{rank, rank}, []int{code.Properties.BlockRank, code.Properties.GridRank}, entry+option)
+			assert.Equal(t, entry != "no_sync", code.EntryProperties.SyncsGrid, entry+option)
+			if code.EntryProperties.SyncsGrid {
+				assert.Equal(t, []int{rank, rank}, []int{code.EntryProperties.BlockRank, code.EntryProperties.GridRank}, entry+option)
 			}
 		}
 	}
@@ -92,7 +92,7 @@ func TestCodeTellsWhichSidesItNeverReads(t *testing.T) {
 			code, err := new(Compiler).Load(t.Context(), workload.Source{Path: path, Entry: entry}, number)
 			require.NoError(t, err)
 			want := [3]bool{!strings.Contains(entry, "x"), !strings.Contains(entry, "y"), !strings.Contains(entry, "z")}
-			assert.Equal(t, want, code.Properties.IgnoresSide, "%s in %s", entry, target)
+			assert.Equal(t, want, code.EntryProperties.IgnoresThreadIdx, "%s in %s", entry, target)
 		}
 	}
 }

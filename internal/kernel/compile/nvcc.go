@@ -23,7 +23,7 @@ var (
 
 	// These are for the lines of --dryrun.
 	dryrunVariablePattern = regexp.MustCompile(`^#\$ (\w+)=(.*)`)
-	temporaryPattern      = regexp.MustCompile(`tmpxft_\w+`)
+	tempFileNamePattern   = regexp.MustCompile(`tmpxft_\w+`)
 )
 
 func findNVCC(program string, toolkits []string) (backend, error) {
@@ -50,7 +50,7 @@ func (n nvcc) identity(ctx context.Context, options []string) (id toolchainIdent
 		return id, err
 	}
 	defer w.Remove()
-	log, err := w.run(ctx, options, "--dryrun", "-c")
+	log, err := w.runNVCC(ctx, options, "--dryrun", "-c")
 	if err != nil && !errors.Is(err, errRejected) { // the compilation reports a bad option
 		return id, err
 	}
@@ -59,10 +59,10 @@ func (n nvcc) identity(ctx context.Context, options []string) (id toolchainIdent
 		if match := dryrunVariablePattern.FindStringSubmatch(line); match != nil {
 			variables[match[1]] = strings.TrimSpace(match[2])
 		} else {
-			parts = append(parts, temporaryPattern.ReplaceAllString(line, ""))
+			parts = append(parts, tempFileNamePattern.ReplaceAllString(line, ""))
 		}
 		if options, isPTXAS := strings.CutPrefix(line, "#$ ptxas "); isPTXAS {
-			id.ptxasOptions = temporaryPattern.ReplaceAllString(options, "")
+			id.ptxasOptions = tempFileNamePattern.ReplaceAllString(options, "")
 		}
 	}
 	// A toolkit may be replaced where it lies.
@@ -94,7 +94,7 @@ func (n nvcc) preprocess(ctx context.Context, u compileUnit) (filesRead, error) 
 	// Into a file, nvcc would leave nothing of a source that has an error.
 	var text strings.Builder
 	w.stdout = &text
-	if _, err := w.run(ctx, u.options, "-E"); err != nil && !errors.Is(err, errRejected) {
+	if _, err := w.runNVCC(ctx, u.options, "-E"); err != nil && !errors.Is(err, errRejected) {
 		return filesRead{}, err
 	}
 	return parseFilesRead(u, w.pathReplacer.Replace(text.String()), nil, began), nil
@@ -115,12 +115,12 @@ func (n nvcc) compile(ctx context.Context, u compileUnit) (made artifact, err er
 	if virtual {
 		step = []string{"-ptx", "-o", ptx}
 	}
-	log, err := w.run(ctx, u.options, append(step, "--keep", "--keep-dir", w.Path)...)
+	log, err := w.runNVCC(ctx, u.options, append(step, "--keep", "--keep-dir", w.Path)...)
 	preprocessed, _ := os.ReadFile(filepath.Join(w.Path, "sweep.cpp1.ii")) // with none, nothing is cached
 	made.Read = parseFilesRead(u, w.pathReplacer.Replace(string(preprocessed)), nil, began)
-	if target := u.archOptionForSharedLimit(log); errors.Is(err, errRejected) && target != "" {
+	if target := u.archOptionToRaiseSharedLimit(log); errors.Is(err, errRejected) && target != "" {
 		w.sourcePath = ptx
-		if _, again := w.run(ctx, slices.Concat([]string{target}, u.options[1:]), step...); !errors.Is(again, errRejected) {
+		if _, again := w.runNVCC(ctx, slices.Concat([]string{target}, u.options[1:]), step...); !errors.Is(again, errRejected) {
 			made.Target, err = target, again
 		}
 	}

@@ -18,8 +18,8 @@ import (
 )
 
 type nvrtcCompiler struct {
-	library *nvrtc.Library
-	include []string // the toolkit's
+	library            *nvrtc.Library
+	toolkitIncludeDirs []string // the toolkit's
 }
 
 var hostCodePattern = regexp.MustCompile(`host functions are not allowed|"main"|open source file "(?:std\w+\.h|math\.h|assert\.h|string\.h|\w+)"`)
@@ -38,7 +38,7 @@ func findNVRTC(toolkits []string) (backend, error) {
 	for _, root := range append([]string{filepath.Dir(filepath.Dir(path))}, toolkits...) {
 		include := filepath.Join(root, "include")
 		if _, err := os.Stat(filepath.Join(include, "cuda_fp16.h")); err == nil {
-			r.include = []string{include, filepath.Join(include, "cccl")}
+			r.toolkitIncludeDirs = []string{include, filepath.Join(include, "cccl")}
 			break
 		}
 	}
@@ -50,7 +50,7 @@ func (r nvrtcCompiler) name() string {
 }
 
 func (r nvrtcCompiler) identity(context.Context, []string) (toolchainIdentity, error) {
-	return toolchainIdentity{digest: fmt.Sprint(r.name(), fileStamp(r.library.Path), r.include)}, nil
+	return toolchainIdentity{digest: fmt.Sprint(r.name(), fileStamp(r.library.Path), r.toolkitIncludeDirs)}, nil
 }
 
 // preprocess hands options to NVRTC's front end that its manual does not list. If they give no output, nothing is cached.
@@ -58,7 +58,7 @@ func (r nvrtcCompiler) preprocess(ctx context.Context, u compileUnit) (filesRead
 	began := time.Now()
 	// NVRTC reads no file by itself, and this pass would add half to the time of a small kernel.
 	if all := fmt.Sprint(u.source.Defines, u.options) + string(u.mainFile.Content); !strings.Contains(all, "include") && !strings.Contains(all, "embed") {
-		return parseFilesRead(u, u.text, nil, began), nil
+		return parseFilesRead(u, u.wrapperText, nil, began), nil
 	}
 	folder, err := scratch.New()
 	if err != nil {
@@ -70,7 +70,7 @@ func (r nvrtcCompiler) preprocess(ctx context.Context, u compileUnit) (filesRead
 	if err := folder.CheckFreeSpace(); err != nil {
 		return filesRead{}, fmt.Errorf("%w: %w", errTransient, err)
 	}
-	toolkitFolders := lists.Map(r.include, func(include string) string { return include + "/" })
+	toolkitFolders := lists.Map(r.toolkitIncludeDirs, func(include string) string { return include + "/" })
 	preprocessed, _ := os.ReadFile(path)
 	return parseFilesRead(u, string(preprocessed), toolkitFolders, began), ctx.Err()
 }
@@ -83,7 +83,7 @@ func (r nvrtcCompiler) compile(ctx context.Context, u compileUnit) (artifact, er
 	}
 	output, err := r.run(ctx, u)
 	rejected := errors.Is(err, nvrtc.ErrRejected)
-	switch untidy := slices.IndexFunc(read.Own[1:], sourceFile.needsCleaningForNVRTC); {
+	switch untidy := slices.IndexFunc(read.Own[1:], sourceFile.hasBOMOrBareCR); {
 	case ctx.Err() != nil:
 		return artifact{}, ctx.Err()
 	case rejected && showsMachineFailure(output.Log):
@@ -110,17 +110,17 @@ func (r nvrtcCompiler) run(ctx context.Context, u compileUnit, more ...string) (
 	if r.library.Major*100+r.library.Minor >= 1209 {
 		options = append(options, "--no-cache")
 	}
-	for _, folder := range slices.Concat(u.includeDirs, r.include) {
+	for _, folder := range slices.Concat(u.includeDirs, r.toolkitIncludeDirs) {
 		options = append(options, "-I"+folder)
 	}
 	// The source goes by its full path. A header does not, so a clean copy could take another's place.
 	cleaned := map[string]string{}
-	if u.mainFile.needsCleaningForNVRTC() && !slices.Contains(u.mainFile.Content, 0) { // the copy is a C string, which a zero byte would cut short
+	if u.mainFile.hasBOMOrBareCR() && !slices.Contains(u.mainFile.Content, 0) { // the copy is a C string, which a zero byte would cut short
 		cleaned[u.mainFile.Path] = u.mainFile.cleanedForNVRTC()
 	}
 	var output nvrtc.Output
-	done := onOwnThread(ctx, func() (err error) {
-		output, err = r.library.Compile(nvrtc.Input{Source: u.text, Name: "sweep", Kernel: u.templateInstance, Headers: cleaned, Options: options})
+	done := runAtContextPriority(ctx, func() (err error) {
+		output, err = r.library.Compile(nvrtc.Input{Source: u.wrapperText, Name: "sweep", Kernel: u.templateInstance, Headers: cleaned, Options: options})
 		return err
 	})
 	select {
@@ -131,8 +131,8 @@ func (r nvrtcCompiler) run(ctx context.Context, u compileUnit, more ...string) (
 	}
 }
 
-// needsCleaningForNVRTC is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.
-func (f sourceFile) needsCleaningForNVRTC() bool {
+// hasBOMOrBareCR is true of what nvcc takes and NVRTC does not: a byte-order mark, or lines that end in a bare CR.
+func (f sourceFile) hasBOMOrBareCR() bool {
 	return f.cleanedForNVRTC() != strings.ReplaceAll(string(f.Content), "\r\n", "\n")
 }
 

@@ -101,9 +101,9 @@ func (f sourceFile) isUnchanged() bool {
 
 func (r filesRead) files() []sourceFile { return slices.Concat(r.Own, r.Toolkits) }
 
-func (r filesRead) declarations() (found []signature.Declaration) {
+func (r filesRead) kernelDeclarations() (found []signature.Declaration) {
 	for _, f := range r.Own {
-		found = append(found, signature.Declarations(plainfile.NormalizedText(f.Content))...)
+		found = append(found, signature.KernelDeclarations(plainfile.NormalizedText(f.Content))...)
 	}
 	return found
 }

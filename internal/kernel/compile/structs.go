@@ -18,7 +18,7 @@ func (c *Compiler) structLayouts(ctx context.Context, code *Code) object.StructL
 	u := *code.unit
 	u.options = append(slices.DeleteFunc(slices.Clone(u.options), isDebugInfoOption), "-G")
 	made, _ := c.compile(ctx, u) // a failure leaves no cubin to read
-	l, err := object.ReadStructLayouts(made.Cubin, code.Entry)
+	l, err := object.ReadStructLayouts(made.Cubin, code.EntrySymbol)
 	if err != nil || len(l.Parameters) != len(code.Parameters) {
 		return object.StructLayouts{}
 	}
@@ -29,7 +29,7 @@ func isDebugInfoOption(option string) bool {
 	return slices.Contains([]string{"G", "device-debug", "lineinfo", "generate-line-info", "dopt=on"}, strings.TrimLeft(option, "-"))
 }
 
-func isStruct(p signature.Parameter) bool { return !p.Pointer && p.Type.Lanes == 0 }
+func isStruct(p signature.Parameter) bool { return !p.IsPointer && p.Type.Components == 0 }
 
 // CheckStructs holds the structs among a spec's arguments and constants against the source's. An error is a field that the kernel
 // would misread. A warning is of something that may be meant.
@@ -80,7 +80,7 @@ func (s structCheck) check(buffers []workload.Buffer) error {
 			switch {
 			case takes != "":
 				return fmt.Errorf("the field %s of %s, at byte %d, is %s, and the spec's %s there is %s", declared.Name, s.name, declared.Offset, takes, given.Name, gives)
-			case declared.PointsToConst && given.IsBuffer() && buffers[given.Pointers[0].Buffer].Use == workload.Out:
+			case declared.PointsToConst && given.IsBuffer() && buffers[given.Pointers[0].BufferIndex].Use == workload.Out:
 				return fmt.Errorf("the field %s of %s points to const, and the spec's %s there is an output", declared.Name, s.name, given.Name)
 			case s.namesAreSwapped(declared, given):
 				return fmt.Errorf("%s has its field %s at byte %d, and the spec has %s there and %[2]s elsewhere", s.name, declared.Name, declared.Offset, given.Name)
@@ -91,7 +91,7 @@ func (s structCheck) check(buffers []workload.Buffer) error {
 }
 
 func fieldsOverlap(declared signature.Field, given workload.Field) bool {
-	return given.Offset < declared.Offset+declared.Count*declared.Bytes && declared.Offset < given.Offset+len(given.Bytes)
+	return given.Offset < declared.Offset+declared.ArrayLength*declared.Bytes && declared.Offset < given.Offset+len(given.Bytes)
 }
 
 // isZerosOrRawBytes is true of what stands for any content: zeros, or an array of bytes.
@@ -102,7 +102,7 @@ func isZerosOrRawBytes(given workload.Field) bool {
 // fieldMismatch compares one number of each, since a vector or an array may be given as its numbers, and the other way round.
 func fieldMismatch(declared signature.Field, given workload.Field) (takes, gives string) {
 	p, v := declared.Parameter, given.Value
-	if !p.Pointer {
+	if !p.IsPointer {
 		p.Bytes = p.Type.Scalar.Bytes()
 	}
 	step := len(v.Bytes)
@@ -114,17 +114,17 @@ func fieldMismatch(declared signature.Field, given workload.Field) (takes, gives
 	if shift%p.Bytes != 0 && shift < 0 || shift%step != 0 && shift > 0 {
 		return fieldTypeText(p), "a part of " + v.Type.String() + ", which starts at another byte"
 	}
-	if p.Bytes != step && !p.Pointer && !v.IsBuffer() && !p.Type.Scalar.IsFloat() && !v.Type.Scalar.IsFloat() {
+	if p.Bytes != step && !p.IsPointer && !v.IsBuffer() && !p.Type.Scalar.IsFloat() && !v.Type.Scalar.IsFloat() {
 		return "", "" // an integer of another width, with padding beside it
 	}
 	if takes, gives = argumentMismatch(p, v); p.Bytes != step {
-		takes, gives = fieldTypeText(p), fieldTypeText(signature.Parameter{Pointer: v.IsBuffer(), Type: element.Type{Scalar: v.Type.Scalar, Lanes: 1}})
+		takes, gives = fieldTypeText(p), fieldTypeText(signature.Parameter{IsPointer: v.IsBuffer(), Type: element.Type{Scalar: v.Type.Scalar, Components: 1}})
 	}
 	return takes, gives
 }
 
 func fieldTypeText(p signature.Parameter) string {
-	if p.Pointer {
+	if p.IsPointer {
 		return "a pointer"
 	}
 	return p.Type.String()

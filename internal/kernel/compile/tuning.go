@@ -16,9 +16,9 @@ func ForTuning(ctx context.Context, each time.Duration) context.Context {
 	return context.WithValue(ctx, tuningDeadlineKey{}, each)
 }
 
-// archOptionForSharedLimit is the option for this GPU alone, under which newer toolkits allow over 48 KB of static shared memory.
+// archOptionToRaiseSharedLimit is the option for this GPU alone, under which newer toolkits allow over 48 KB of static shared memory.
 // It is empty if it cannot help, or may not be used.
-func (u compileUnit) archOptionForSharedLimit(log string) string {
+func (u compileUnit) archOptionToRaiseSharedLimit(log string) string {
 	if !u.isTuning || u.arch < 90 || !strings.Contains(log, "uses too much shared data") {
 		return ""
 	}

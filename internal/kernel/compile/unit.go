@@ -16,7 +16,7 @@ import (
 // That also keeps paths and defines off nvcc's command line, which it hands to a shell.
 type compileUnit struct {
 	source           workload.Source
-	text             string
+	wrapperText      string
 	templateInstance string // a template to instantiate, if not empty
 	includeDirs      []string
 	options          []string
@@ -26,14 +26,14 @@ type compileUnit struct {
 }
 
 var (
-	definePattern      = regexp.MustCompile(`^[A-Za-z_]\w*(?:\([\w\s,.]*\))?$`)
-	archPattern        = regexp.MustCompile(`^--?(?:arch|gpu-architecture|gencode|generate-code)\b`)
+	macroNamePattern   = regexp.MustCompile(`^[A-Za-z_]\w*(?:\([\w\s,.]*\))?$`)
+	archOptionPattern  = regexp.MustCompile(`^--?(?:arch|gpu-architecture|gencode|generate-code)\b`)
 	unknownArchPattern = regexp.MustCompile(`(?i)unsupported gpu architecture|not defined for option 'gpu-architecture'|invalid value for --gpu-architecture`)
 )
 
 func newUnit(source workload.Source, arch int) (compileUnit, error) {
 	u := compileUnit{source: source, options: source.Options}
-	if !slices.ContainsFunc(u.options, archPattern.MatchString) {
+	if !slices.ContainsFunc(u.options, archOptionPattern.MatchString) {
 		u.arch = arch
 		u.options = append([]string{fmt.Sprintf("-arch=sm_%d", arch)}, u.options...)
 	}
@@ -47,14 +47,14 @@ func newUnit(source workload.Source, arch int) (compileUnit, error) {
 	var again string
 	for i, define := range source.Defines {
 		name, value := workload.SplitDefine(define)
-		if !definePattern.MatchString(name) || strings.ContainsAny(value, "\r\n") || strings.HasSuffix(value, `\`) {
+		if !macroNamePattern.MatchString(name) || strings.ContainsAny(value, "\r\n") || strings.HasSuffix(value, `\`) {
 			return u, fmt.Errorf("cannot define %q; write NAME or NAME=VALUE, on one line", define)
 		}
 		if workload.IsConstexpr(source, define) {
-			u.text += fmt.Sprintf("constexpr int %s = %s;\n", name, value)
+			u.wrapperText += fmt.Sprintf("constexpr int %s = %s;\n", name, value)
 			continue
 		}
-		u.text += fmt.Sprintf("#undef %s\n#define %s %s\n", defineName(define), name, value)
+		u.wrapperText += fmt.Sprintf("#undef %s\n#define %s %s\n", defineName(define), name, value)
 		if !slices.ContainsFunc(source.Defines[i+1:], func(later string) bool { return defineName(later) == defineName(define) }) {
 			again += fmt.Sprintf("#line 1 %q\n#define %s %s\n", repeatedDefinesFile, name, value)
 		}
@@ -66,22 +66,22 @@ func newUnit(source workload.Source, arch int) (compileUnit, error) {
 	if strings.ContainsAny(path, "\"\r\n") {
 		return u, fmt.Errorf("a compiler cannot include %q, whose path has a quotation mark or a line break; rename it", path)
 	}
-	u.text += "#include \"" + path + "\"\n" + again
+	u.wrapperText += "#include \"" + path + "\"\n" + again
 	u.mainFile, err = readFile(path, limit.SourceBytes)
 	return u, err
 }
 
 // key covers all that sweep hands to the compiler.
 func (u compileUnit) key() string {
-	return sha256Hex(fmt.Appendf(nil, "%q %q %q %q %t %s", u.text, u.templateInstance, u.includeDirs, u.options, u.isTuning, u.mainFile.SHA256))
+	return sha256Hex(fmt.Appendf(nil, "%q %q %q %q %t %s", u.wrapperText, u.templateInstance, u.includeDirs, u.options, u.isTuning, u.mainFile.SHA256))
 }
 
 // isTemplateInstance is false for a name with parameters, which picks one of the overloads that the file has already.
 func isTemplateInstance(entry string) bool { return strings.HasSuffix(strings.TrimSpace(entry), ">") }
 
-// addSignature makes the instance a kernel whose symbol has a function's type mangled into it.
-func (u *compileUnit) addSignature(entry string) {
-	u.text += "template <class F> __global__ void sweep_signature() {}\n"
+// addSignatureProbe makes the instance a kernel whose symbol has a function's type mangled into it.
+func (u *compileUnit) addSignatureProbe(entry string) {
+	u.wrapperText += "template <class F> __global__ void sweep_signature() {}\n"
 	u.templateInstance = "sweep_signature<decltype(" + entry + ")>"
 }
 

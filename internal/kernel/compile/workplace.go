@@ -35,12 +35,12 @@ var (
 		`no space left|quota exceeded|file size limit exceeded|file too large|input/output error|stale file handle|too many open files|` +
 		`cannot allocate memory|out of memory|memory allocation failure|instance of 'std::bad_alloc|cannot fork|temporarily unavailable|error while writing`)
 	// A line that is indented, or gives one of these, has the user's own words.
-	userTextPattern = regexp.MustCompile(`^\s|static.assert|#error|#warning|#pragma|\bwarning\b|\bnote:`)
+	quotesUserSourcePattern = regexp.MustCompile(`^\s|static.assert|#error|#warning|#pragma|\bwarning\b|\bnote:`)
 )
 
 func showsMachineFailure(log string) bool {
 	return slices.ContainsFunc(strings.Split(log, "\n"), func(line string) bool {
-		return machineFailurePattern.MatchString(line) && !userTextPattern.MatchString(line)
+		return machineFailurePattern.MatchString(line) && !quotesUserSourcePattern.MatchString(line)
 	})
 }
 
@@ -60,9 +60,9 @@ func (n nvcc) newFolder(u compileUnit, name string) (*nvccFolder, error) {
 	}
 	w := &nvccFolder{Folder: folder, nvcc: n, sourcePath: filepath.Join(folder.Path, name)}
 	if u.templateInstance != "" { // taking its address instantiates it, and shows its symbol in the PTX
-		u.text += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + u.templateInstance + ";\n"
+		u.wrapperText += "#line 1 \"entry\"\n__device__ void *sweep_instance = (void *)&" + u.templateInstance + ";\n"
 	}
-	err = os.WriteFile(w.sourcePath, []byte(u.text), 0o600)
+	err = os.WriteFile(w.sourcePath, []byte(u.wrapperText), 0o600)
 	var names []string
 	for i, included := range u.includeDirs {
 		link := filepath.Join(folder.Path, fmt.Sprintf("include%d_", i))
@@ -76,12 +76,12 @@ func (n nvcc) newFolder(u compileUnit, name string) (*nvccFolder, error) {
 	return w, nil
 }
 
-// run tells a failure of the machine from errRejected.
-func (w *nvccFolder) run(ctx context.Context, options []string, step ...string) (log string, err error) {
+// runNVCC tells a failure of the machine from errRejected.
+func (w *nvccFolder) runNVCC(ctx context.Context, options []string, step ...string) (log string, err error) {
 	var output strings.Builder
 	cmd := w.Command(ctx, w.nvcc.path, slices.Concat(options, step, []string{w.sourcePath}, w.includeOptions)...)
 	cmd.Stdout, cmd.Stderr = cmp.Or(w.stdout, io.Writer(&output)), &output
-	err = <-onOwnThread(ctx, cmd.Run)
+	err = <-runAtContextPriority(ctx, cmd.Run)
 	log = w.pathReplacer.Replace(output.String())
 	if err == nil || ctx.Err() != nil {
 		return log, ctx.Err()

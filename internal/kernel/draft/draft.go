@@ -19,8 +19,8 @@ import (
 
 // Draft is a spec for a kernel that has none.
 type Draft struct {
-	Name string // fit for a file's name
-	YAML string
+	FileStem string // fit for a file's name
+	YAML     string
 	// Assumptions say what each argument gets. TODOs are the places where the spec is only a placeholder.
 	Assumptions, TODOs []string
 }
@@ -29,38 +29,38 @@ type Draft struct {
 type argument struct {
 	name, yamlKeys   string
 	assumption, todo string
-	typeIsGuess      bool       // its type
+	typeIsGuess      bool
 	fields           []argument // of a struct
 }
 
 var (
-	f32                  = element.Type{Scalar: element.F32, Lanes: 1}
+	f32                  = element.Type{Scalar: element.F32, Components: 1}
 	punctuationPattern   = regexp.MustCompile(`\W+`)
 	notInFileNamePattern = regexp.MustCompile(`[^\w.-]+`)
 )
 
 // New drafts a spec. The source's paths are written as they are, so they must be relative to where the spec will be.
 func New(code *compile.Code, source workload.Source) Draft {
-	d := Draft{Name: cmp.Or(notInFileNamePattern.ReplaceAllString(signature.BaseName(code.Name), "_"), "kernel")}
+	d := Draft{FileStem: cmp.Or(notInFileNamePattern.ReplaceAllString(signature.BaseName(code.Name), "_"), "kernel")}
 	parameters := slices.Clone(code.Parameters)
 	for i := range parameters {
 		p := &parameters[i]
 		p.Name = cmp.Or(p.Name, fmt.Sprintf("arg%d", i+1))
 		if code.PTX == "" && !code.HasSourceTypes { // a bare cubin gives only sizes
-			if p.Pointer = p.Bytes == 8; p.Bytes == 4 {
-				p.Type = element.Type{Scalar: element.I32, Lanes: 1}
+			if p.IsPointer = p.Bytes == 8; p.Bytes == 4 {
+				p.Type = element.Type{Scalar: element.I32, Components: 1}
 			}
 		}
 	}
-	integers := slices.Concat(lists.Map(parameters, integerNamesIn)...)
-	t := yamlWriter{source: source, code: code, name: d.Name}
+	integers := slices.Concat(lists.Map(parameters, problemSizeNamesIn)...)
+	t := yamlWriter{source: source, code: code, name: d.FileStem}
 	for _, p := range parameters {
 		a := draftArgument(p, len(integers) == 1)
 		t.arguments = append(t.arguments, a)
 		d.addTODOOrAssumption("", a)
 	}
 	if len(integers) > 1 {
-		t.integerNames = integers
+		t.problemSizeNames = integers
 		d.TODOs = append(d.TODOs, "nothing says how "+strings.Join(integers, ", ")+" size the problem")
 	}
 	if code.PTX == "" {
@@ -85,24 +85,24 @@ func (d *Draft) addTODOOrAssumption(prefix string, a argument) {
 	}
 }
 
-func isInteger(p signature.Parameter) bool {
-	return !p.Pointer && !p.IsEnum && p.Type.Lanes == 1 && !p.Type.Scalar.IsFloat() && p.Bytes >= 4
+func mayBeProblemSize(p signature.Parameter) bool {
+	return !p.IsPointer && !p.IsEnum && p.Type.Components == 1 && !p.Type.Scalar.IsFloat() && p.Bytes >= 4
 }
 
 func draftArgument(p signature.Parameter, oneInteger bool) argument {
 	a := argument{name: p.Name}
 	switch {
-	case p.Pointer:
-		return describeBuffer(p)
+	case p.IsPointer:
+		return draftBuffer(p)
 	case canListFields(p):
-		a.fields = describeFields(p, oneInteger)
-	case isInteger(p) && oneInteger:
+		a.fields = draftFields(p, oneInteger)
+	case mayBeProblemSize(p) && oneInteger:
 		a.yamlKeys, a.assumption = fmt.Sprintf("type: %s, value: n", p.Type), "is the count of threads"
-	case isInteger(p):
-		a.yamlKeys = fmt.Sprintf("type: %s, value: %s", p.Type, parameterName(p.Name))
+	case mayBeProblemSize(p):
+		a.yamlKeys = fmt.Sprintf("type: %s, value: %s", p.Type, specParameterName(p.Name))
 	case p.Type.Scalar.IsFloat():
 		a.yamlKeys, a.assumption = fmt.Sprintf("type: %s, value: 2", p.Type), "is 2"
-	case p.Type.Lanes > 0:
+	case p.Type.Components > 0:
 		a.yamlKeys, a.todo = fmt.Sprintf("type: %s, value: 0", p.Type), "("+cmp.Or(p.CType, p.Type.String())+") has no obvious value"
 	default:
 		a.yamlKeys = fmt.Sprintf("fields: [{name: bytes, type: u8, value: %s}]", zeroListYAML(p.Bytes))
@@ -111,9 +111,9 @@ func draftArgument(p signature.Parameter, oneInteger bool) argument {
 	return a
 }
 
-func describeBuffer(p signature.Parameter) argument {
+func draftBuffer(p signature.Parameter) argument {
 	a, t, guess := argument{name: p.Name}, p.Type, ""
-	if t.Lanes == 0 {
+	if t.Components == 0 {
 		t, guess, a.typeIsGuess = f32, " (a guess: the code does not give the type)", true
 		if strings.HasSuffix(p.CType, "*") {
 			a.todo = "points to pointers, which a spec cannot make; write a kernel that takes the buffers themselves"
@@ -138,27 +138,27 @@ func describeBuffer(p signature.Parameter) argument {
 }
 
 func launchTODOs(code *compile.Code) (doubts []string) {
-	if rank := max(code.Properties.BlockRank, code.Properties.GridRank); rank > 1 {
+	if rank := max(code.EntryProperties.BlockRank, code.EntryProperties.GridRank); rank > 1 {
 		doubts = append(doubts, fmt.Sprintf("it is indexed in %d dimensions, whose sizes are not known", rank))
 	}
-	if code.Properties.DynamicShared {
+	if code.EntryProperties.DynamicShared {
 		doubts = append(doubts, "it uses dynamic shared memory, of a size that is not known")
 	}
 	if needsClusterSize(code) {
 		doubts = append(doubts, "it runs in clusters, of a size that is not known")
 	}
-	for _, v := range code.Properties.UnsetConstants {
+	for _, v := range code.EntryProperties.UnsetConstants {
 		doubts = append(doubts, "the constant "+signature.DemangledName(v.Name)+" has no content")
 	}
 	return doubts
 }
 
 func needsClusterSize(code *compile.Code) bool {
-	return code.Properties.InClusters && code.RequiredCluster.X == 0
+	return code.EntryProperties.InClusters && code.RequiredCluster.X == 0
 }
 
-// parameterName avoids the names that formulas already have.
-func parameterName(name string) string {
+// specParameterName avoids the names that formulas already have.
+func specParameterName(name string) string {
 	name = punctuationPattern.ReplaceAllString(name, "_")
 	if spec.IsReservedName(name) {
 		return name + "_"

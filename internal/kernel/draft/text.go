@@ -16,11 +16,11 @@ import (
 
 // yamlWriter lays out the YAML, with its comments.
 type yamlWriter struct {
-	name         string
-	source       workload.Source
-	code         *compile.Code
-	integerNames []string // that become parameters
-	arguments    []argument
+	name             string
+	source           workload.Source
+	code             *compile.Code
+	problemSizeNames []string // that become parameters
+	arguments        []argument
 
 	out strings.Builder
 }
@@ -41,7 +41,7 @@ func quoteForYAML(s string) string {
 func (t *yamlWriter) line(format string, args ...any) { fmt.Fprintf(&t.out, format+"\n", args...) }
 
 func (t *yamlWriter) String() string {
-	t.line("# A spec for %s", strings.Join(strings.Fields(signature.NameWithParameters(t.code.Entry)), " "))
+	t.line("# A spec for %s", strings.Join(strings.Fields(signature.NameWithParameters(t.code.EntrySymbol)), " "))
 	t.line("# Check the lines that are marked, and the buffers' lengths. `sweep schema` prints a JSON Schema for your editor.")
 	t.line("name: %s", quoteForYAML(t.name))
 	t.writeSource()
@@ -71,19 +71,19 @@ func (t *yamlWriter) writeSource() {
 
 func (t *yamlWriter) writeLaunch() {
 	t.line("\n# --set NAME=VALUE changes these. Formulas may use them, and block, block_x, block_y, block_z, grid, threads and sms.")
-	if t.code.Properties.SyncsGrid {
+	if t.code.EntryProperties.SyncsGrid {
 		t.line("parameters:\n  n: 512 * sms  # the kernel calls grid.sync(), so its whole grid must be resident")
 	} else {
 		t.line("parameters:\n  n: 2^24")
 	}
 	// In two or three dimensions the integers are most likely the sides, whose product is then n.
-	block, grid, side := t.code.Properties.BlockRank, t.code.Properties.GridRank, 1024
+	block, grid, side := t.code.EntryProperties.BlockRank, t.code.EntryProperties.GridRank, 1024
 	if block > 1 && grid > 1 {
 		side = []int{4096, 256}[max(block, grid)-2]
 	}
-	for _, name := range t.integerNames {
+	for _, name := range t.problemSizeNames {
 		if name != "n" {
-			t.line("  %s: %d  # TODO", parameterName(name), side)
+			t.line("  %s: %d  # TODO", specParameterName(name), side)
 		}
 	}
 	t.line("\n# The threads that have work; the grid is ceil(threads / block).")
@@ -95,12 +95,12 @@ func (t *yamlWriter) writeLaunch() {
 		t.line("grid: %s  # TODO: the grid has %d dimensions, and the block one", []string{"[128, 128]", "[32, 32, 16]"}[grid-2], grid)
 	case block > 1 && t.code.RequiredBlock.X == 0:
 		t.line("threads: n  # TODO\nblocks: 32x1..32  # TODO: the block has %d dimensions, and the grid one", block)
-	case t.integerNames != nil:
+	case t.problemSizeNames != nil:
 		t.line("threads: n  # TODO")
 	default:
 		t.line("threads: n")
 	}
-	if t.code.Properties.DynamicShared {
+	if t.code.EntryProperties.DynamicShared {
 		t.line("dynamic_shared: 4 * block  # TODO: bytes a block")
 	}
 	if needsClusterSize(t.code) {
@@ -122,15 +122,15 @@ func (t *yamlWriter) writeArguments() {
 	for _, a := range t.arguments {
 		t.writeArgument("  ", a)
 	}
-	if len(t.code.Properties.UnsetConstants) > 0 {
+	if len(t.code.EntryProperties.UnsetConstants) > 0 {
 		t.line("constants:")
 	}
-	for _, v := range t.code.Properties.UnsetConstants {
+	for _, v := range t.code.EntryProperties.UnsetConstants {
 		// The PTX gives a scalar's type, and an array or a struct only as bytes.
-		keys := fmt.Sprintf("type: %s, value: 1}  # TODO", ptx.TypeName(v.Class, v.Bytes))
-		if v.Class == 'b' && v.Bytes%4 == 0 {
+		keys := fmt.Sprintf("type: %s, value: 1}  # TODO", ptx.TypeName(v.TypeLetter, v.Bytes))
+		if v.TypeLetter == 'b' && v.Bytes%4 == 0 {
 			keys = fmt.Sprintf("type: f32, length: %d, constant: 0}  # TODO: the content, and the type, which is a guess", v.Bytes/4)
-		} else if v.Class == 'b' || v.Bytes > 8 {
+		} else if v.TypeLetter == 'b' || v.Bytes > 8 {
 			keys = fmt.Sprintf("type: u8, length: %d, constant: 0}  # TODO: the content, and the type, which is a guess", v.Bytes)
 		}
 		t.line("  - {name: %s, %s", quoteForYAML(signature.DemangledName(v.Name)), keys)
@@ -151,7 +151,7 @@ func (t *yamlWriter) writeArgument(indent string, a argument) {
 		todo = "  # TODO: it " + a.todo
 	case a.typeIsGuess:
 		todo = "  # TODO: the type is a guess"
-	case t.integerNames != nil && strings.Contains(a.yamlKeys, "length:"):
+	case t.problemSizeNames != nil && strings.Contains(a.yamlKeys, "length:"):
 		todo = "  # TODO: the length"
 	}
 	t.line("%s- {name: %s, %s}%s", indent, quoteForYAML(a.name), a.yamlKeys, strings.Replace(todo, "it (", "(", 1))

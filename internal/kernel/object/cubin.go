@@ -22,12 +22,12 @@ const (
 	clusterAttribute            = 0x3d
 	inClustersAttribute         = 0x3e
 	gridCountsClustersAttribute = 0x5b
-	wideParameterAttribute      = 0x45 // where the parameters take more than 4 KB
+	largeParametersAttribute    = 0x45 // where the parameters take more than 4 KB
 	barriersAttribute           = 0x4c
 	// Before CUDA 13, the count of barriers is in the flags of the code's section.
 	barriersShift, barriersMask = 20, 0x1f
 
-	debugSection = ".nv_debug_info_reg_sass" // -G writes it, and -lineinfo does not
+	deviceDebugSection = ".nv_debug_info_reg_sass" // -G writes it, and -lineinfo does not
 )
 
 var le = binary.LittleEndian
@@ -55,8 +55,8 @@ func readCubin(data []byte) (*Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf(damaged, err)
 	}
-	code := findCodeAddresses(file, symbols)
-	o := &Object{Image: data, CallsThroughPointers: len(code) > 0, entries: map[string]ptx.Entry{}}
+	code := findFunctionPointerOffsets(file, symbols)
+	o := &Object{Image: data, CallsThroughPointers: len(code) > 0, cubinEntries: map[string]ptx.Entry{}}
 	allocates := slices.ContainsFunc(symbols, func(symbol elf.Symbol) bool { return ptx.IsAllocator(symbol.Name) })
 	for _, symbol := range symbols {
 		switch kind := elf.ST_TYPE(symbol.Info); {
@@ -64,10 +64,10 @@ func readCubin(data []byte) (*Object, error) {
 		case kind == elf.STT_OBJECT:
 			constant := int(symbol.Section) < len(file.Sections) && strings.HasPrefix(file.Sections[symbol.Section].Name, ".nv.constant")
 			toCode := slices.ContainsFunc(code[symbol.Section], func(at uint64) bool { return at-symbol.Value < symbol.Size })
-			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size), Constant: constant, PointsToCode: toCode})
+			o.Variables = append(o.Variables, ptx.Variable{Name: symbol.Name, Bytes: int(symbol.Size), InConstantMemory: constant, PointsToCode: toCode})
 		case kind == elf.STT_FUNC && symbol.Other&kernelSymbolFlag != 0:
 			o.Kernels = append(o.Kernels, symbol.Name)
-			if o.entries[symbol.Name], err = cubinEntry(file, symbol.Name, allocates); err != nil {
+			if o.cubinEntries[symbol.Name], err = cubinEntry(file, symbol.Name, allocates); err != nil {
 				return nil, fmt.Errorf(damaged, err)
 			}
 		}
@@ -83,8 +83,8 @@ func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) 
 	if info.Flags&elf.SHF_COMPRESSED != 0 { // no compiler writes that, and it could expand without end
 		return ptx.Entry{}, fmt.Errorf("the attributes of %s are compressed", name)
 	}
-	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(debugSection) != nil}
-	entry.Allocates, entry.IgnoresSide = allocates, unreadThreadIdxSides(file, code)
+	entry := ptx.Entry{Barriers: int(code.Flags >> barriersShift & barriersMask), Debug: file.Section(deviceDebugSection) != nil}
+	entry.UsesDeviceHeap, entry.IgnoresThreadIdx = allocates, unreadThreadIdxSides(file, code)
 	data, err := info.Data()
 	for len(data) >= 4 {
 		format, attribute, value := data[0], data[1], int(le.Uint16(data[2:]))
@@ -108,9 +108,9 @@ func cubinEntry(file *elf.File, name string, allocates bool) (ptx.Entry, error) 
 			entry.Cluster = decodeDim3(payload)
 		case attribute == requiredBlockAttribute:
 			entry.RequiredBlock = decodeDim3(payload)
-		case attribute == parameterAttribute, attribute == wideParameterAttribute:
+		case attribute == parameterAttribute, attribute == largeParametersAttribute:
 			ordinal, size := int(le.Uint16(payload[4:])), le.Uint32(payload[8:])>>18
-			if attribute == wideParameterAttribute {
+			if attribute == largeParametersAttribute {
 				size = uint32(le.Uint16(payload[8:]))
 			}
 			entry.Parameters = append(entry.Parameters, make([]ptx.Parameter, max(0, ordinal+1-len(entry.Parameters)))...)

@@ -28,11 +28,11 @@ var errTruncatedFatbin = errors.New("is a fatbin that is cut short; compile it a
 
 // fatbinMember is one architecture's PTX or cubin.
 type fatbinMember struct {
-	kind                uint16
-	arch                int
-	flags               uint64
-	withHeader, payload []byte // with its header, and without
-	decompressedBytes   uint64
+	kind                      uint16
+	arch                      int
+	flags                     uint64
+	headerAndPayload, payload []byte // with its header, and without
+	decompressedBytes         uint64
 }
 
 // tegraArchs are the chips of Jetson, DRIVE and the like. Their cubins run on no other GPU, and they run no other's.
@@ -89,7 +89,7 @@ func TrimToArch(image []byte, arch int) ([]byte, *Object, error) {
 		}
 		image = slices.Clone(image[:fatbinHeaderBytes])
 		for _, m := range kept {
-			image = append(image, m.withHeader...)
+			image = append(image, m.headerAndPayload...)
 		}
 		le.PutUint64(image[8:], uint64(len(image)-fatbinHeaderBytes))
 		if loaded, err = kept[0].decompress(); err != nil {
@@ -123,7 +123,7 @@ func fatbinMembers(data []byte) (map[uint16][]fatbinMember, error) {
 			return nil, errTruncatedFatbin
 		}
 		m := fatbinMember{kind: kind, arch: int(le.Uint32(rest[28:])), flags: le.Uint64(rest[40:]), decompressedBytes: le.Uint64(rest[56:])}
-		m.withHeader, m.payload = rest[:header+size], rest[header:][:size]
+		m.headerAndPayload, m.payload = rest[:header+size], rest[header:][:size]
 		if m.flags&(lz4Flag|zstdFlag) != 0 {
 			m.payload = m.payload[:compressed]
 		}

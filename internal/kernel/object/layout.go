@@ -100,12 +100,12 @@ func addFields(fields *[]signature.Field, name string, offset int, t dwarf.Type)
 		item, _ = underlyingType(array.Type)
 		items *= int(max(array.Count, 0))
 	}
-	f := signature.Field{Parameter: parameterOfType(item), Offset: offset, Count: items}
+	f := signature.Field{Parameter: parameterOfType(item), Offset: offset, ArrayLength: items}
 	f.Name = name
 	record, _ := t.(*dwarf.StructType)
 	switch {
 	case items == 0:
-	case f.Type.Lanes > 0 && !f.Pointer, f.Pointer && items == 1:
+	case f.Type.Components > 0 && !f.IsPointer, f.IsPointer && items == 1:
 		*fields = append(*fields, f)
 	case item != t:
 		for i := 0; i < items && len(*fields) <= limit.SpecNames; i++ {
@@ -139,14 +139,14 @@ func addBitField(fields *[]signature.Field, name string, offset int, member *dwa
 		(*fields)[n].Bytes = end - (*fields)[n].Offset
 		return
 	}
-	*fields = append(*fields, signature.Field{Parameter: signature.Parameter{Name: name, Bytes: end - start}, Offset: start, Count: 1})
+	*fields = append(*fields, signature.Field{Parameter: signature.Parameter{Name: name, Bytes: end - start}, Offset: start, ArrayLength: 1})
 }
 
 func parameterOfType(t dwarf.Type) signature.Parameter {
 	p := signature.Parameter{Bytes: int(t.Size())}
 	if pointer, ok := t.(*dwarf.PtrType); ok {
 		t, p.PointsToConst = underlyingType(pointer.Type)
-		p.Pointer, p.Bytes = true, 8
+		p.IsPointer, p.Bytes = true, 8
 	}
 	switch t := t.(type) {
 	case *dwarf.StructType:

@@ -21,8 +21,8 @@ type Object struct {
 	// CallsThroughPointers means that it takes the addresses of device functions.
 	CallsThroughPointers bool
 
-	module  *ptx.Module
-	entries map[string]ptx.Entry // of a cubin
+	module       *ptx.Module
+	cubinEntries map[string]ptx.Entry // of a cubin
 }
 
 // ErrTileIR is said of code whose launches have no block size to choose.
@@ -59,13 +59,13 @@ func ReadPTX(text string) (*Object, error) {
 			o.Kernels = append(o.Kernels, f.Name)
 		}
 	}
-	o.Variables, o.CallsThroughPointers = o.module.Variables(), strings.Contains(o.module.Text, ".callprototype")
+	o.Variables, o.CallsThroughPointers = o.module.HostSettableVariables(), strings.Contains(o.module.Text, ".callprototype")
 	return o, nil
 }
 
 // Entry describes one of Kernels. Of a bare cubin's parameters, only the sizes are known.
 func (o *Object) Entry(name string) (ptx.Entry, error) {
-	if entry, ok := o.entries[name]; ok {
+	if entry, ok := o.cubinEntries[name]; ok {
 		return entry, nil
 	}
 	return o.module.Entry(name)

@@ -18,18 +18,18 @@ type Parameter struct {
 	CType         string       // of the value, or of what a pointer points to
 	Type          element.Type // likewise; zero for a struct or void
 	Bytes         int
-	Pointer       bool
+	IsPointer     bool
 	IsEnum        bool
-	PointsToConst bool // what it points to is
+	PointsToConst bool
 
 	Fields []Field // of a struct, with those of the structs in it
 }
 
 // Field is a number, a vector or a pointer in a struct, or an array of numbers. One with no Type, such as a union, is only bytes.
 type Field struct {
-	Parameter // its Name is a path such as inner.n, and its Bytes are one item's
-	Offset    int
-	Count     int // of items
+	Parameter   // its Name is a path such as inner.n, and its Bytes are one item's
+	Offset      int
+	ArrayLength int // of items
 }
 
 // DemangledName returns a symbol as it is written in the source, without parameters: ns::softmax<float>.
@@ -85,8 +85,8 @@ func ParameterTypes(symbol string) (parameters []Parameter, ok bool) {
 	return demangleParameters(symbol, false)
 }
 
-// TypesInTemplate reads those of the function type that is a mangled template's argument.
-func TypesInTemplate(symbol string) (parameters []Parameter, ok bool) {
+// ParameterTypesOfTemplateArgument reads those of the function type that is a mangled template's argument.
+func ParameterTypesOfTemplateArgument(symbol string) (parameters []Parameter, ok bool) {
 	return demangleParameters(symbol, true)
 }
 
@@ -120,10 +120,10 @@ func parameterOfType(argument demangle.AST) Parameter {
 	text := demangle.ASTToString(argument)
 	var p Parameter
 	if pointee, _, _ := strings.Cut(text, "*"); strings.HasSuffix(qualifierPattern.ReplaceAllString(text, ""), "*") {
-		p.Pointer, p.PointsToConst = true, strings.HasSuffix(pointee, " const")
+		p.IsPointer, p.PointsToConst = true, strings.HasSuffix(pointee, " const")
 	}
 	if pointee, _, toArray := strings.Cut(text, " (*"); toArray { // float x[][4]
-		text, p.Pointer, p.PointsToConst = pointee, true, strings.HasSuffix(pointee, " const")
+		text, p.IsPointer, p.PointsToConst = pointee, true, strings.HasSuffix(pointee, " const")
 	}
 	p.CType = strings.TrimSuffix(qualifierPattern.ReplaceAllString(text, ""), "*")
 	p.Type, _ = element.FromC(p.CType)

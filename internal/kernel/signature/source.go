@@ -10,27 +10,27 @@ import (
 // Declaration is a kernel as the source spells it. The compiler knows the types; only the source has the parameters' names,
 // and the templates that nothing instantiates.
 type Declaration struct {
-	Name       string
-	Template   string // its parameters, as in <class T, int N>; empty for a plain function
-	Parameters []string
+	Name               string
+	TemplateParameters string // its parameters, as in <class T, int N>; empty for a plain function
+	ParameterNames     []string
 }
 
 var (
-	nonCodePattern  = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\n]*|(?s:/\*.*?\*/)|(?m:^[ \t]*#(?:\\\r?\n|[^\n])*)`)
-	globalPattern   = regexp.MustCompile(`\b__global__\b`)
-	callPattern     = regexp.MustCompile(`^[^;{(]*?(\w+)\s*(<[^;{(]*>)?\s*\(`)
-	templatePattern = regexp.MustCompile(`(?s)\btemplate\s*(<\s*[^\s>].*>)`)
-	namePattern     = regexp.MustCompile(`[\s*&](\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$`)
-	typeWordPattern = regexp.MustCompile(`^(?:int|long|short|char|float|double|const|__restrict(?:__)?)$`)
+	nonCodePattern         = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\n]*|(?s:/\*.*?\*/)|(?m:^[ \t]*#(?:\\\r?\n|[^\n])*)`)
+	globalPattern          = regexp.MustCompile(`\b__global__\b`)
+	nameBeforeParenPattern = regexp.MustCompile(`^[^;{(]*?(\w+)\s*(<[^;{(]*>)?\s*\(`)
+	templatePattern        = regexp.MustCompile(`(?s)\btemplate\s*(<\s*[^\s>].*>)`)
+	parameterNamePattern   = regexp.MustCompile(`[\s*&](\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$`)
+	typeWordPattern        = regexp.MustCompile(`^(?:int|long|short|char|float|double|const|__restrict(?:__)?)$`)
 )
 
-// Declarations lists the kernels that source text defines. It does not expand macros.
-func Declarations(source string) (found []Declaration) {
+// KernelDeclarations lists the kernels that source text defines. It does not expand macros.
+func KernelDeclarations(source string) (found []Declaration) {
 	code := nonCodePattern.ReplaceAllString(source, " ")
 	for _, at := range globalPattern.FindAllStringIndex(code, -1) {
 		head := code[strings.LastIndexAny(code[:at[0]], ";{}")+1 : at[0]]
 		for rest := code[at[1]:]; ; {
-			call := callPattern.FindStringSubmatch(rest)
+			call := nameBeforeParenPattern.FindStringSubmatch(rest)
 			if call == nil {
 				break
 			}
@@ -40,9 +40,9 @@ func Declarations(source string) (found []Declaration) {
 				continue // __launch_bounds__ and the like
 			}
 			if strings.HasPrefix(strings.TrimSpace(rest), "{") {
-				d := Declaration{Name: call[1], Parameters: lists.Map(parameters, parameterName)}
+				d := Declaration{Name: call[1], ParameterNames: lists.Map(parameters, parameterName)}
 				if match := templatePattern.FindStringSubmatch(head); match != nil {
-					d.Template = strings.Join(strings.Fields(match[1]), " ")
+					d.TemplateParameters = strings.Join(strings.Fields(match[1]), " ")
 				}
 				found = append(found, d)
 			}
@@ -78,7 +78,7 @@ func splitArguments(text string) (arguments []string, rest string) {
 }
 
 func parameterName(text string) string {
-	if match := namePattern.FindStringSubmatch(text); match != nil && !typeWordPattern.MatchString(match[1]) {
+	if match := parameterNamePattern.FindStringSubmatch(text); match != nil && !typeWordPattern.MatchString(match[1]) {
 		return match[1]
 	}
 	return ""

@@ -47,8 +47,8 @@ func (r *bufferReader) addBuffers(prefix string, values []specValue) {
 func (r *bufferReader) readBuffer(name string, v specValue) workload.Buffer {
 	b := workload.Buffer{
 		Name: name, Type: v.elementType(r.scope),
-		Use:   parseChoice(r.scope, v.Use, "use", workload.In, workload.Out, workload.InOut),
-		Check: parseChoice(r.scope, v.Check, "check", workload.CompareElements, workload.CompareSum, workload.CompareMin, workload.CompareMax, workload.CompareNothing),
+		Use:   parseOneOf(r.scope, v.Use, "use", workload.In, workload.Out, workload.InOut),
+		Check: parseOneOf(r.scope, v.Check, "check", workload.CompareElements, workload.CompareSum, workload.CompareMin, workload.CompareMax, workload.CompareNothing),
 	}
 	if r.err != nil {
 		return b
@@ -56,23 +56,23 @@ func (r *bufferReader) readBuffer(name string, v specValue) workload.Buffer {
 	if v.Restore != nil {
 		b.Restore = map[bool]workload.RestorePolicy{true: workload.RestoreAlways, false: workload.RestoreNever}[*v.Restore]
 	}
-	b.Tolerance = b.Type.Scalar.Tolerance()
+	b.Tolerance = b.Type.Scalar.DefaultTolerance()
 	if v.Tolerance.isSet() {
 		b.Tolerance = r.evaluateNonNegative("tolerance", v.Tolerance)
 	} else if all := r.spec.file.Tolerance; all.isSet() && b.Type.Scalar.IsFloat() {
 		b.Tolerance = r.evaluateNonNegative("tolerance", all)
 	}
-	b.ToleranceScale = r.evaluateNonNegative("scale", v.Scale)
+	b.ToleranceScale = r.evaluateNonNegative("scale", v.ToleranceScale)
 	if b.Fill = r.readFill(b, v); v.CopyOf.Text == "" {
 		b.Fill.Seed = seeded.BufferSeed(r.seed, len(r.buffers))
 	}
-	if v.Expected.Text != "" {
-		b.ExpectedFile = r.readDataFile(v.Expected, b.Type)
+	if v.ExpectedFile.Text != "" {
+		b.ExpectedFile = r.readDataFile(v.ExpectedFile, b.Type)
 	}
 	switch {
 	case !v.Length.isSet() && b.Fill.File == nil && b.ExpectedFile == nil:
 		r.fail(v.Name.Errorf("%s needs a `length` if it is a buffer, or a `value` if it is a number", name))
-	case b.Use == workload.In && (v.Check.Text != "" || b.ExpectedFile != nil || v.Tolerance.isSet() || v.Scale.isSet()):
+	case b.Use == workload.In && (v.Check.Text != "" || b.ExpectedFile != nil || v.Tolerance.isSet() || v.ToleranceScale.isSet()):
 		r.fail(v.Name.Errorf("%s is an input, so it is not checked; add `use: out` or `use: in-out`", name))
 	case b.Restore == workload.RestoreAlways && b.Use != workload.InOut:
 		r.fail(v.Name.Errorf("%s is restored only if it has `use: in-out`", name))
@@ -85,8 +85,8 @@ func (r *bufferReader) readBuffer(name string, v specValue) workload.Buffer {
 	return b
 }
 
-// parseChoice returns the first choice for a key that is absent.
-func parseChoice[T ~string](sc *scope, w word, key string, choices ...T) T {
+// parseOneOf returns the first choice for a key that is absent.
+func parseOneOf[T ~string](sc *scope, w word, key string, choices ...T) T {
 	chosen := cmp.Or(T(strings.ToLower(w.Text)), choices[0])
 	if !slices.Contains(choices, chosen) {
 		sc.fail(w.Errorf("%s is %q; choose one of %v", key, w.Text, choices))
@@ -111,7 +111,7 @@ func (w *problem) bufferLength(sc *scope, index int) int64 {
 		}
 		if length = cmp.Or(length, file.Length); length != file.Length {
 			sc.failf("%s has %s, and %s holds %s; make them agree, or leave `length` out",
-				b.Name, count.Of(length, "element"), file.Path, count.Format(file.Length))
+				b.Name, count.Of(length, "element"), file.Path, count.WithCommas(file.Length))
 		}
 	}
 	return length

@@ -34,7 +34,7 @@ func readDataFileHeader(path string, t element.Type) (workload.DataFile, error) 
 	}
 	defer func() { _ = file.Close() }() // it was only read
 
-	start, err := io.ReadAll(io.LimitReader(file, npyHeaderBytes))
+	start, err := io.ReadAll(io.LimitReader(file, maxNPYHeaderBytes))
 	if err != nil {
 		return d, err
 	}

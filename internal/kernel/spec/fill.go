@@ -13,9 +13,9 @@ func (r *bufferReader) readFill(b workload.Buffer, v specValue) workload.Fill {
 		values     several[specFormula]
 		length     int
 	}{
-		{"constant", "one number", workload.Ramp, v.Constant, 1}, {"ramp", "[start, step]", workload.Ramp, v.Ramp, 2},
+		{"constant", "one number", workload.Ramp, v.ConstantFill, 1}, {"ramp", "[start, step]", workload.Ramp, v.Ramp, 2},
 		{"uniform", "[low, high]", workload.Uniform, v.Uniform, 2}, {"normal", "[mean, standard deviation]", workload.Normal, v.Normal, 2},
-		{"indices", "[first, end]", workload.Indices, v.Indices, 2},
+		{"indices", "[first, end]", workload.RandomIndices, v.RandomIndices, 2},
 	} {
 		if key.values == nil {
 			continue
@@ -30,7 +30,7 @@ func (r *bufferReader) readFill(b workload.Buffer, v specValue) workload.Fill {
 		fills = append(fills, workload.Fill{Kind: workload.FromFile, File: r.readDataFile(v.FromFile, b.Type)})
 	}
 	if v.MadeByKernel.Text != "" {
-		fills = append(fills, workload.Fill{Kind: workload.MadeByKernel, Entry: v.MadeByKernel.Text})
+		fills = append(fills, workload.Fill{Kind: workload.MadeByKernel, KernelName: v.MadeByKernel.Text})
 	}
 	if v.CopyOf.Text != "" {
 		fills = append(fills, r.copiedFill(b, v.CopyOf))
@@ -71,14 +71,14 @@ func numericFill(sc *scope, b workload.Buffer, key string, kind workload.FillKin
 		return f
 	}
 	f.B = sc.evaluate(what, values[1])
-	switch last := f.B - formula.OneIf(kind == workload.Indices); {
+	switch last := f.B - formula.OneIf(kind == workload.RandomIndices); {
 	case kind == workload.Normal && f.B < 0:
 		sc.rejectValue("the standard deviation of "+b.Name, values[1], f.B, "it cannot be negative")
 	case kind == workload.Normal, kind == workload.Ramp:
 	case last < f.A:
 		sc.rejectValue("the end of "+what, values[1], f.B, "it must be above the start")
-	case scalar.Check(last) != nil:
-		sc.rejectValue("the end of "+what, values[1], f.B, scalar.Check(last).Error())
+	case scalar.CheckFits(last) != nil:
+		sc.rejectValue("the end of "+what, values[1], f.B, scalar.CheckFits(last).Error())
 	}
 	return f
 }

@@ -40,7 +40,7 @@ func (s *Spec) LaunchFormulas(c Configuration, open []string) (Formulas, error) 
 		f.Constraints = append(f.Constraints, w.Substitute(constraint.Formula))
 	}
 	if c.NoSpareThreads {
-		f.Constraints = append(f.Constraints, w.Apply("<=", w.Apply("*", w.cachedTermFor("grid"), w.cachedTermFor("block")), w.cachedTermFor("threads")))
+		f.Constraints = append(f.Constraints, w.ApplyOperation("<=", w.ApplyOperation("*", w.cachedTermFor("grid"), w.cachedTermFor("block")), w.cachedTermFor("threads")))
 	}
 	f.Constraints = slices.DeleteFunc(f.Constraints, func(t formula.Term) bool { return t.IsNumber() && t.Number != 0 })
 	return f, w.Err
@@ -74,7 +74,7 @@ func (w *substitution) Lookup(name string) (formula.Term, error) { return w.cach
 
 func (w *substitution) IsWord(name, word string) (formula.Term, error) {
 	own, tuned := w.Tuned[name]
-	if !tuned && name == tuning.Entry {
+	if !tuned && name == tuning.EntryAxis {
 		own = w.Entry
 	}
 	return formula.Term{Number: formula.OneIf(own == word)}, nil
@@ -107,11 +107,11 @@ func (w *substitution) computeTermFor(name string) formula.Term {
 	case name == "sms" || slices.Contains(w.openNames, name):
 		return formula.Term{Name: name}
 	case name == "block" || name == "grid":
-		return w.Apply("*", w.Apply("*", w.cachedTermFor(name+"_x"), w.cachedTermFor(name+"_y")), w.cachedTermFor(name+"_z"))
+		return w.ApplyOperation("*", w.ApplyOperation("*", w.cachedTermFor(name+"_x"), w.cachedTermFor(name+"_y")), w.cachedTermFor(name+"_z"))
 	case name == "threads" && len(threads) == 0:
-		return w.Apply("*", w.cachedTermFor("grid"), w.cachedTermFor("block"))
+		return w.ApplyOperation("*", w.cachedTermFor("grid"), w.cachedTermFor("block"))
 	case name == "threads":
-		return w.Apply("*", w.Apply("*", w.sideTerm(threads, 0), w.sideTerm(threads, 1)), w.sideTerm(threads, 2))
+		return w.ApplyOperation("*", w.ApplyOperation("*", w.sideTerm(threads, 0), w.sideTerm(threads, 1)), w.sideTerm(threads, 2))
 	}
 	if f := w.file.derivedFormula(name); f != nil {
 		return w.Substitute(f.Formula)
@@ -146,5 +146,5 @@ func (w *substitution) gridSide(i int) formula.Term {
 	if len(w.file.Threads) == 1 && i == 0 {
 		threads, block = w.cachedTermFor("threads"), w.cachedTermFor("block")
 	}
-	return w.Apply("*", cluster, w.Apply("ceil", w.Apply("/", w.Apply("ceil", w.Apply("/", threads, block)), cluster)))
+	return w.ApplyOperation("*", cluster, w.ApplyOperation("ceil", w.ApplyOperation("/", w.ApplyOperation("ceil", w.ApplyOperation("/", threads, block)), cluster)))
 }

@@ -17,7 +17,7 @@ func FuzzSpec(f *testing.F) {
 		spec, err := Parse(data, "../../../testdata/format-1/k.yaml")
 		var w *workload.Workload
 		if err == nil {
-			w, err = spec.Kernel().NewWorkload(workload.Choices{})
+			w, err = spec.Kernel().NewWorkload(workload.ProblemOptions{})
 		}
 		var l workload.Launch
 		if err == nil {
@@ -26,7 +26,7 @@ func FuzzSpec(f *testing.F) {
 		if err != nil {
 			assert.ErrorContains(t, err, "k.yaml: ")
 		} else if l.RefusedReason == "" {
-			assert.True(t, l.Threads > 0 && l.SpareThreads() >= 0 && l.SharedBytes >= 0, "%+v", l)
+			assert.True(t, l.ThreadsWithWork > 0 && l.SpareThreads() >= 0 && l.SharedBytes >= 0, "%+v", l)
 			require.Len(t, l.BufferLengths, len(w.Buffers))
 			for i, length := range l.BufferLengths {
 				assert.Positive(t, length*int64(w.Buffers[i].Type.Bytes()))

@@ -15,18 +15,18 @@ var (
 	blockAndGridNames = []string{"block", "block_x", "block_y", "block_z", "grid", "grid_x", "grid_y", "grid_z"}
 )
 
-// geometry is the part of a spec that decides the grid.
-type geometry struct {
+// gridFormulas is the part of a spec that decides the grid.
+type gridFormulas struct {
 	threads, grid, cluster several[specFormula]
 	requiredCluster        dim.Dim // zero unless the code fixes one
 }
 
-func (f specFile) geometry() geometry {
-	return geometry{threads: f.Threads, grid: f.Grid, cluster: f.Cluster}
+func (f specFile) gridFormulas() gridFormulas {
+	return gridFormulas{threads: f.Threads, grid: f.Grid, cluster: f.Cluster}
 }
 
 // evaluateCluster is zero for none.
-func (g geometry) evaluateCluster(sc *scope) dim.Dim {
+func (g gridFormulas) evaluateCluster(sc *scope) dim.Dim {
 	if len(g.cluster) == 0 {
 		return g.requiredCluster
 	}
@@ -43,8 +43,8 @@ func (w *problem) brokenConstraint(sc *scope) string {
 	return ""
 }
 
-func (w *problem) launchIfAllowed(tuned map[string]string, block, cluster dim.Dim) (workload.Launch, error) {
-	file, g := w.spec.file, w.spec.file.geometry()
+func (w *problem) launchOrRefusal(tuned map[string]string, block, cluster dim.Dim) (workload.Launch, error) {
+	file, g := w.spec.file, w.spec.file.gridFormulas()
 	g.requiredCluster = cluster
 	sc := w.launchScope(g, &block, tuned)
 	if broken := w.brokenConstraint(sc); broken != "" {
@@ -66,14 +66,14 @@ func (s *scope) evaluateGrid() dim.Dim {
 func (w *problem) evaluateLaunch(sc *scope, block, cluster dim.Dim, shared specFormula, source workload.Source) (workload.Launch, error) {
 	file := w.spec.file
 	l := workload.Launch{
-		Block: block, Threads: int64(sc.valueOf("threads")), Grid: sc.evaluateGrid(), Cluster: cluster,
+		Block: block, ThreadsWithWork: int64(sc.valueOf("threads")), Grid: sc.evaluateGrid(), Cluster: cluster,
 		SharedBytes: int(sc.evaluateWhole("dynamic_shared", shared, 0, math.MaxInt32)), Source: workload.SubstituteNames(source, sc.valueTextOrName),
-		TrafficBytes: sc.evaluateNonNegative("bytes", file.Bytes), FLOPs: sc.evaluateNonNegative("flops", file.FLOPs),
+		TrafficBytes: sc.evaluateNonNegative("bytes", file.TrafficBytes), FLOPs: sc.evaluateNonNegative("flops", file.FLOPs),
 	}
 	if launched := sc.valueOf("grid") * sc.valueOf("block"); launched > 2*limit.Count {
 		sc.failf("block %s would launch %.3g threads; choose a smaller problem", block, launched)
 	}
-	l.Threads = min(l.Threads, int64(l.Grid.Count())*int64(block.Count()))
+	l.ThreadsWithWork = min(l.ThreadsWithWork, int64(l.Grid.Count())*int64(block.Count()))
 	if l.MinThreadsForGrid = int64(max(0, l.Grid.X-max(1, cluster.X))*block.Count() + 1); max(len(file.Threads), len(file.Grid)) > 1 {
 		l.MinThreadsForGrid = 1
 		for i, blocks := range l.Grid.Sides() {
@@ -89,7 +89,7 @@ func (w *problem) evaluateLaunch(sc *scope, block, cluster dim.Dim, shared specF
 }
 
 // launchScope holds the names that formulas may use. With no block, that leaves out those of the launch and those that are tuned.
-func (w *problem) launchScope(g geometry, block *dim.Dim, tuned map[string]string) *scope {
+func (w *problem) launchScope(g gridFormulas, block *dim.Dim, tuned map[string]string) *scope {
 	sc := newScope(w.parameterValues)
 	for _, d := range w.spec.file.Derived {
 		sc.unevaluated[d.Name.Text] = func() float64 { return sc.evaluate(d.Name.Text, d.Value) }
@@ -107,7 +107,7 @@ func (w *problem) launchScope(g geometry, block *dim.Dim, tuned map[string]strin
 		return side("threads", g.threads, 0) * side("threads", g.threads, 1) * side("threads", g.threads, 2)
 	}
 	if block == nil {
-		sc.forbiddenNames = w.tuningDependents
+		sc.forbiddenNames = w.tunedAndDependentNames
 		return sc
 	}
 	w.setTunedValues(sc, tuned)

@@ -15,8 +15,8 @@ import (
 
 const (
 	npyMagic = "\x93NUMPY"
-	// npyHeaderBytes is the most that version 1 allows. Later versions need more only for dtypes with fields.
-	npyHeaderBytes = 12 + 1<<16
+	// maxNPYHeaderBytes is the most that version 1 allows. Later versions need more only for dtypes with fields.
+	maxNPYHeaderBytes = 12 + 1<<16
 )
 
 // The header is a Python dict, whose keys may come in any order. The Go libraries for .npy take only one.
@@ -76,7 +76,7 @@ func npyItemBytes(dtype string, t element.Type) (int, error) {
 	switch {
 	case slices.Contains(accepted, name):
 		return t.Scalar.Bytes(), nil
-	case isComplex && part == t.Scalar && t.Lanes%2 == 0:
+	case isComplex && part == t.Scalar && t.Components%2 == 0:
 		return 2 * part.Bytes(), nil
 	case isComplex:
 		return 0, fmt.Errorf("holds the complex dtype '%s', and the buffer is %s; make its type %sx2, which keeps the imaginary parts", dtype, t, part)

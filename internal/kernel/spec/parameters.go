@@ -18,7 +18,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/yamlfile"
 )
 
-func (s *Spec) parameterValues(choices workload.Choices) (map[string]float64, error) {
+func (s *Spec) parameterValues(choices workload.ProblemOptions) (map[string]float64, error) {
 	names := lists.Map(s.Parameters, func(p workload.Parameter) string { return p.Name })
 	for _, name := range slices.Sorted(maps.Keys(choices.Parameters)) {
 		if !slices.Contains(names, name) {
@@ -67,7 +67,7 @@ func (s *Spec) checkThreadsCanBeSet(threads int64) error {
 	return nil
 }
 
-func (p specParameter) evaluate(name string, sc *scope, choices workload.Choices) float64 {
+func (p specParameter) evaluate(name string, sc *scope, choices workload.ProblemOptions) float64 {
 	text, set := choices.Parameters[name]
 	followsThreads := choices.Threads > 0 && p.FromThreads.isSet()
 	value, origin := sc.evaluate(name, p.Default), ""

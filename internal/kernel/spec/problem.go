@@ -21,12 +21,12 @@ const typicalSMs = 128
 type problem struct {
 	*workload.Workload
 	spec            *Spec
-	choices         workload.Choices
+	options         workload.ProblemOptions
 	parameterValues map[string]float64
 	lengthFormulas  []specFormula // of the buffers
 
-	untunedValues    map[string]string // the tuned names' values in use
-	tuningDependents []string          // the tuned names, and the parameters that follow them
+	untunedValues          map[string]string // the tuned names' values in use
+	tunedAndDependentNames []string          // the tuned names, and the parameters that follow them
 }
 
 // Kernel returns the spec as the rest of sweep sees it.
@@ -34,26 +34,26 @@ func (s *Spec) Kernel() *workload.Kernel {
 	return workload.NewKernel(s.Source, s.Description, s.newWorkload)
 }
 
-func (s *Spec) newWorkload(source workload.Source, choices workload.Choices) (*workload.Workload, error) {
+func (s *Spec) newWorkload(source workload.Source, choices workload.ProblemOptions) (*workload.Workload, error) {
 	choices.SMs = cmp.Or(choices.SMs, typicalSMs)
 	if s.cpuReference != nil && source.Path != s.Source.Path {
 		source.PTX = "" // a program has put its own file in a built-in's place
 	}
-	w := &problem{spec: s, choices: choices, Workload: &workload.Workload{
+	w := &problem{spec: s, options: choices, Workload: &workload.Workload{
 		Name: s.Name, SpecYAML: s.SpecYAML, Source: source, Seed: choices.Seed,
 		IsBuiltinCode: s.cpuReference != nil && source.PTX == s.Source.PTX, AcceptsThreadCount: s.checkThreadsCanBeSet(1) == nil,
 	}}
 	w.LaunchAt = func(block dim.Dim) (workload.Launch, error) {
-		return w.launchIfAllowed(w.untunedValues, block, dim.Dim{})
+		return w.launchOrRefusal(w.untunedValues, block, dim.Dim{})
 	}
 	w.LaunchInClusters = func(block, cluster dim.Dim) (workload.Launch, error) {
-		return w.launchIfAllowed(w.untunedValues, block, cluster)
+		return w.launchOrRefusal(w.untunedValues, block, cluster)
 	}
 	w.WithThreads = w.withThreads
 	if s.usesSMs || mentionsSMs(source.Entry+" "+strings.Join(source.Defines, " ")) {
 		w.WithSMs = w.withSMs
 	}
-	if err := w.fillWorkload(); err != nil {
+	if err := w.completeWorkload(); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.nameInErrors, err)
 	}
 	return w.Workload, nil
@@ -63,19 +63,19 @@ func (w *problem) withThreads(threads int64) (*workload.Workload, error) {
 	if len(w.spec.file.Grid) > 0 {
 		return nil, errors.New("the spec sets its own grid")
 	}
-	choices := w.choices
+	choices := w.options
 	choices.Threads = threads
 	return w.spec.newWorkload(w.Source, choices)
 }
 
 func (w *problem) withSMs(sms int) (*workload.Workload, error) {
-	choices := w.choices
+	choices := w.options
 	choices.SMs = sms
 	return w.spec.newWorkload(w.Source, choices)
 }
 
-func (w *problem) fillWorkload() (err error) {
-	if w.parameterValues, err = w.spec.parameterValues(w.choices); err != nil {
+func (w *problem) completeWorkload() (err error) {
+	if w.parameterValues, err = w.spec.parameterValues(w.options); err != nil {
 		return err
 	}
 	w.Parameters = maps.Clone(w.parameterValues)
@@ -90,7 +90,7 @@ func (w *problem) fillWorkload() (err error) {
 	for _, d := range file.Derived {
 		w.DerivedFormulas = append(w.DerivedFormulas, d.Name.Text+"="+d.Value.Text)
 	}
-	sc := w.launchScope(file.geometry(), nil, nil)
+	sc := w.launchScope(file.gridFormulas(), nil, nil)
 	if file.Stack.isSet() {
 		w.StackBytes = sc.evaluateWhole("stack", file.Stack, 1, limit.StackBytes)
 	}
@@ -117,7 +117,7 @@ func (w *problem) fillWorkload() (err error) {
 		w.attachCPUReference(sc)
 	}
 	if file.Reference != nil {
-		w.Reference, err = w.referenceLaunch(*file.Reference)
+		w.ReferenceLaunch, err = w.referenceLaunch(*file.Reference)
 	}
 	return err
 }
@@ -133,13 +133,13 @@ func (w *problem) referenceLaunch(r specReference) (*workload.Launch, error) {
 		block = dim.Of(sides...)
 	}
 	// It has a grid of its own, but the spec's problem: in its arguments, threads is still the spec's.
-	g, cooperative := w.spec.file.geometry(), w.spec.file.Cooperative
+	g, cooperative := w.spec.file.gridFormulas(), w.spec.file.Cooperative
 	if r.File != "" || r.Entry != "" { // another kernel, which is launched as its own code tells
 		g.cluster, cooperative = nil, nil
 	}
 	sc := w.launchScope(g, &block, w.untunedValues)
 	if len(r.Threads) > 0 || len(r.Grid) > 0 {
-		own := w.launchScope(geometry{threads: r.Threads, grid: r.Grid, cluster: g.cluster}, &block, w.untunedValues)
+		own := w.launchScope(gridFormulas{threads: r.Threads, grid: r.Grid, cluster: g.cluster}, &block, w.untunedValues)
 		delete(own.values, "threads")
 		for i, blocks := range own.evaluateGrid().Sides() {
 			sc.values["grid"+sideSuffixes[i]] = float64(blocks)

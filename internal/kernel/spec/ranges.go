@@ -71,7 +71,7 @@ func (f *specFile) derivedFormula(name string) *specFormula {
 // namesPerConstraint has the names that each condition depends on. A constraint counts as the conditions that it joins with `and`.
 func (f *specFile) namesPerConstraint() (groups [][]string) {
 	for _, constraint := range f.Constraints {
-		for _, names := range constraint.NamesByCondition {
+		for _, names := range constraint.NamesPerAndOperand {
 			groups = append(groups, f.addWithDependencies(nil, names))
 		}
 	}
@@ -86,7 +86,7 @@ func (f *specFile) addWithDependencies(all, names []string) []string {
 		}
 		all = append(all, name)
 		if derived := f.derivedFormula(name); derived != nil {
-			all = f.addWithDependencies(all, slices.Concat(derived.NamesByCondition...))
+			all = f.addWithDependencies(all, slices.Concat(derived.NamesPerAndOperand...))
 		}
 	}
 	return all

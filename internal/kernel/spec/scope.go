@@ -101,7 +101,7 @@ func (s *scope) evaluateWhole(what string, f specFormula, least, most int64) int
 	if value != math.Trunc(value) {
 		s.rejectValue(what, f, value, "it must be a whole number; round it with ceil or floor, or add a constraint")
 	} else if value < float64(least) || value > float64(most) {
-		s.rejectValue(what, f, value, fmt.Sprintf("it must be from %s to %s; choose another problem size", count.Format(least), count.Format(most)))
+		s.rejectValue(what, f, value, fmt.Sprintf("it must be from %s to %s; choose another problem size", count.WithCommas(least), count.WithCommas(most)))
 	}
 	return int64(value)
 }

@@ -57,7 +57,7 @@ func Parse(data []byte, path string) (*Spec, error) {
 	if err != nil && suitePattern.MatchString(text) {
 		err = errors.New("it has `kernels`, and a suite is run with `sweep run`")
 	} else if err == nil {
-		err = lists.RunUntilError(s.file.checkLaunchKeys, s.file.checkSizeLimits, s.file.checkNames, s.readBlocks, s.readTuning)
+		err = lists.RunUntilError(s.file.checkLaunchKeys, s.file.checkTermAndNameLimits, s.file.checkNames, s.readBlocks, s.readTuning)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -69,7 +69,7 @@ func Parse(data []byte, path string) (*Spec, error) {
 	}
 	s.Source = workload.Source{
 		Path: s.resolvePath(s.file.File), Entry: s.file.Entry, Include: lists.Map(yamlfile.Texts(s.file.Include), s.resolvePath),
-		Defines: yamlfile.Defines(s.file.Defines), Options: yamlfile.Texts(s.file.Options),
+		Defines: yamlfile.FormatDefines(s.file.Defines), Options: yamlfile.Texts(s.file.CompilerOptions),
 	}
 	return s, nil
 }
@@ -77,7 +77,7 @@ func Parse(data []byte, path string) (*Spec, error) {
 func (s *Spec) resolvePath(name string) string { return plainfile.ResolvePath(s.dir, name) }
 
 func (s *Spec) readBlocks() (err error) {
-	if current := s.file.Current; current.Line > 0 {
+	if current := s.file.CurrentBlock; current.Line > 0 {
 		sides, err := dim.Parse(current.Text)
 		if err != nil {
 			return current.Errorf("current: %w", err)

@@ -23,7 +23,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 )
 
-func launchOf(text, dir string, choices workload.Choices, sides ...int) (workload.Launch, error) {
+func launchOf(text, dir string, choices workload.ProblemOptions, sides ...int) (workload.Launch, error) {
 	spec, err := Parse([]byte("file: k.cu\n"+text), filepath.Join(dir, "k.yaml"))
 	if err != nil {
 		return workload.Launch{}, err
@@ -50,15 +50,15 @@ func TestGeometry(t *testing.T) {
 		"derived: {a: b + 1, b: 6 % 4}\ngrid: a^2": {dim.Of(9), 576},
 		"grid: 'block > 32 and not false ? 3 : 4'": {dim.Of(3), 192},
 	} {
-		l, err := launchOf(text, ".", workload.Choices{SMs: 10}, 16, 4)
+		l, err := launchOf(text, ".", workload.ProblemOptions{SMs: 10}, 16, 4)
 		require.NoError(t, err, text)
 		assert.Equal(t, want.grid, l.Grid, text)
-		assert.Equal(t, want.threads, l.Threads, text)
+		assert.Equal(t, want.threads, l.ThreadsWithWork, text)
 	}
 }
 
 func TestNamesStandForTheirValuesInTheSource(t *testing.T) {
-	l, err := launchOf("entry: block::f<float, block_y, n>\ndefines: {n: n, T: block / 32, FLAG: , U: blocks, E: ''}\nparameters: {n: 3}\nthreads: n", "dir", workload.Choices{}, 16, 4)
+	l, err := launchOf("entry: block::f<float, block_y, n>\ndefines: {n: n, T: block / 32, FLAG: , U: blocks, E: ''}\nparameters: {n: 3}\nthreads: n", "dir", workload.ProblemOptions{}, 16, 4)
 	require.NoError(t, err)
 	assert.Equal(t, workload.Source{Path: "dir/k.cu", Entry: "block::f<float, 4, 3>", Defines: []string{"n=3", "T=64 / 32", "FLAG", "U=blocks", "E="}}, l.Source)
 }
@@ -73,23 +73,23 @@ arguments:
       - {name: b, type: f16x2, value: [1, -2]}
       - {name: c, type: u16, value: [1, 2, 3]}
       - {name: p, type: f64, length: 2 * block}
-      - {name: d, type: bf16, value: 1}`, ".", workload.Choices{}, 32)
+      - {name: d, type: bf16, value: 1}`, ".", workload.ProblemOptions{}, 32)
 	require.NoError(t, err)
 	var offsets []int
 	for _, field := range l.Arguments[1].Fields {
 		offsets = append(offsets, field.Offset)
 	}
 	assert.Equal(t, []int{0, 4, 8, 16, 24}, offsets)
-	assert.Equal(t, workload.Value{Name: "s", Fields: l.Arguments[1].Fields, Pointers: []workload.Pointer{{Offset: 16, Buffer: 1}}, Bytes: slices.Concat(
+	assert.Equal(t, workload.Value{Name: "s", Fields: l.Arguments[1].Fields, Pointers: []workload.Pointer{{Offset: 16, BufferIndex: 1}}, Bytes: slices.Concat(
 		[]byte{0xff, 0, 0, 0, 0, 0x3c, 0, 0xc0, 1, 0, 2, 0, 3, 0, 0, 0}, make([]byte, 8), []byte{0x80, 0x3f, 0, 0, 0, 0, 0, 0})}, l.Arguments[1])
 	assert.Equal(t, []int64{1, 64}, l.BufferLengths)
 }
 
 func TestThreadsFollowOnlyWhereTheBuffersDo(t *testing.T) {
-	l, err := launchOf("parameters: {n: 5}\nthreads: n\narguments: [{name: x, type: f32, length: 2 * n}]", ".", workload.Choices{Threads: 70}, 32)
+	l, err := launchOf("parameters: {n: 5}\nthreads: n\narguments: [{name: x, type: f32, length: 2 * n}]", ".", workload.ProblemOptions{Threads: 70}, 32)
 	require.NoError(t, err)
 	assert.Equal(t, []int64{140}, l.BufferLengths)
-	_, err = launchOf("parameters: {rows: 5}\nthreads: 32 * rows", ".", workload.Choices{Threads: 70}, 32)
+	_, err = launchOf("parameters: {rows: 5}\nthreads: 32 * rows", ".", workload.ProblemOptions{Threads: 70}, 32)
 	assert.ErrorContains(t, err, "as with --set; its parameters are rows")
 }
 
@@ -154,7 +154,7 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		x + "type: f64, from: headless.npy}":                   "not a whole .npy file",
 		x + "type: f32, from: five.bin}":                       "no whole number of f32",
 	} {
-		_, err := launchOf(text, dir, workload.Choices{}, 32)
+		_, err := launchOf(text, dir, workload.ProblemOptions{}, 32)
 		assert.ErrorContains(t, err, complaint, text)
 		assert.ErrorContains(t, err, "k.yaml: ", text)
 	}
@@ -215,7 +215,7 @@ func TestTheSchemaAndTheManualHaveEveryKey(t *testing.T) {
 func TestABuiltinMayAskForTheSMs(t *testing.T) {
 	spec, err := LoadBuiltin(fstest.MapFS{"k/spec.yaml": {Data: []byte("file: k.ptx\ngrid: 2 * sms")}, "k/k.ptx": {}}, "k", nil)
 	require.NoError(t, err)
-	w, err := spec.Kernel().NewWorkload(workload.Choices{})
+	w, err := spec.Kernel().NewWorkload(workload.ProblemOptions{})
 	require.NoError(t, err)
 	require.NotNil(t, w.WithSMs)
 	w, err = w.WithSMs(7)

@@ -28,11 +28,11 @@ type specFile struct {
 	Name  string `yaml:"name"`
 	About string `yaml:"about"`
 
-	File    string        `yaml:"file"`
-	Entry   string        `yaml:"entry"`
-	Include several[word] `yaml:"include"`
-	Defines named[word]   `yaml:"defines"`
-	Options several[word] `yaml:"compiler_options"`
+	File            string        `yaml:"file"`
+	Entry           string        `yaml:"entry"`
+	Include         several[word] `yaml:"include"`
+	Defines         named[word]   `yaml:"defines"`
+	CompilerOptions several[word] `yaml:"compiler_options"`
 
 	Parameters named[specParameter] `yaml:"parameters"`
 	Derived    named[specFormula]   `yaml:"derived"`
@@ -40,23 +40,23 @@ type specFile struct {
 	Tune   named[several[word]] `yaml:"tune"`
 	Budget word                 `yaml:"budget"`
 
-	Current     word                 `yaml:"current"`
-	Blocks      several[word]        `yaml:"blocks"`
-	Constraints several[specFormula] `yaml:"constraints"`
-	Threads     several[specFormula] `yaml:"threads"`
-	Grid        several[specFormula] `yaml:"grid"`
-	SharedBytes specFormula          `yaml:"dynamic_shared"`
-	Cluster     several[specFormula] `yaml:"cluster"`
-	Cooperative *bool                `yaml:"cooperative"`
-	Stack       specFormula          `yaml:"stack"`
-	Heap        specFormula          `yaml:"heap"`
+	CurrentBlock word                 `yaml:"current"`
+	Blocks       several[word]        `yaml:"blocks"`
+	Constraints  several[specFormula] `yaml:"constraints"`
+	Threads      several[specFormula] `yaml:"threads"`
+	Grid         several[specFormula] `yaml:"grid"`
+	SharedBytes  specFormula          `yaml:"dynamic_shared"`
+	Cluster      several[specFormula] `yaml:"cluster"`
+	Cooperative  *bool                `yaml:"cooperative"`
+	Stack        specFormula          `yaml:"stack"`
+	Heap         specFormula          `yaml:"heap"`
 
 	Arguments          []specValue    `yaml:"arguments"`
 	Constants          []specValue    `yaml:"constants"`
 	UncheckedVariables several[word]  `yaml:"unchecked_variables"`
 	Reference          *specReference `yaml:"reference"`
 	Tolerance          specFormula    `yaml:"tolerance"`
-	Bytes              specFormula    `yaml:"bytes"`
+	TrafficBytes       specFormula    `yaml:"bytes"`
 	FLOPs              specFormula    `yaml:"flops"`
 }
 
@@ -109,22 +109,22 @@ type specValue struct {
 	Value  several[specFormula] `yaml:"value"`
 	Fields []specValue          `yaml:"fields"`
 
-	Use       word        `yaml:"use"`
-	Length    specFormula `yaml:"length"`
-	Restore   *bool       `yaml:"restore"`
-	Check     word        `yaml:"check"`
-	Expected  word        `yaml:"expected"`
-	Tolerance specFormula `yaml:"tolerance"`
-	Scale     specFormula `yaml:"scale"`
+	Use            word        `yaml:"use"`
+	Length         specFormula `yaml:"length"`
+	Restore        *bool       `yaml:"restore"`
+	Check          word        `yaml:"check"`
+	ExpectedFile   word        `yaml:"expected"`
+	Tolerance      specFormula `yaml:"tolerance"`
+	ToleranceScale specFormula `yaml:"scale"`
 
-	Constant     several[specFormula] `yaml:"constant"`
-	Ramp         several[specFormula] `yaml:"ramp"`
-	Uniform      several[specFormula] `yaml:"uniform"`
-	Normal       several[specFormula] `yaml:"normal"`
-	Indices      several[specFormula] `yaml:"indices"`
-	FromFile     word                 `yaml:"from"`
-	MadeByKernel word                 `yaml:"made_by"`
-	CopyOf       word                 `yaml:"copy_of"`
+	ConstantFill  several[specFormula] `yaml:"constant"`
+	Ramp          several[specFormula] `yaml:"ramp"`
+	Uniform       several[specFormula] `yaml:"uniform"`
+	Normal        several[specFormula] `yaml:"normal"`
+	RandomIndices several[specFormula] `yaml:"indices"`
+	FromFile      word                 `yaml:"from"`
+	MadeByKernel  word                 `yaml:"made_by"`
+	CopyOf        word                 `yaml:"copy_of"`
 }
 
 func (v specValue) isBuffer() bool { return v.Value == nil && v.Fields == nil }
@@ -157,16 +157,16 @@ func (f specFile) checkLaunchKeys() error {
 	return nil
 }
 
-func (f specFile) checkSizeLimits() error {
+func (f specFile) checkTermAndNameLimits() error {
 	terms, values := 0, 0
 	visitFormulasAndValues(reflect.ValueOf(f), func(f specFormula) { terms += f.NodeCount }, func() { values++ })
 	switch {
 	case terms > limit.FormulaTerms:
-		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.Format(limit.FormulaTerms))
+		return fmt.Errorf("its formulas have %s, and the limit is %s; give long arrays in a file, with `from`", count.Of(terms, "term"), count.WithCommas(limit.FormulaTerms))
 	case values > limit.SpecNames:
-		return fmt.Errorf("it has more than the limit of %s arguments, fields and constants; pass them in a buffer", count.Format(limit.SpecNames))
+		return fmt.Errorf("it has more than the limit of %s arguments, fields and constants; pass them in a buffer", count.WithCommas(limit.SpecNames))
 	case len(f.Parameters)+len(f.Derived) > limit.SpecNames:
-		return fmt.Errorf("it has more than the limit of %s parameters and derived names; use fewer", count.Format(limit.SpecNames))
+		return fmt.Errorf("it has more than the limit of %s parameters and derived names; use fewer", count.WithCommas(limit.SpecNames))
 	}
 	return nil
 }

@@ -24,22 +24,22 @@ func (s *Spec) readTuning() (err error) {
 	return err
 }
 
-// namesIn lists those that the formulas in a part of a spec use.
-func namesIn(part any) (names []string) {
-	visitFormulasAndValues(reflect.ValueOf(part), func(f specFormula) { names = append(names, slices.Concat(f.NamesByCondition...)...) }, func() {})
+// namesInFormulas lists those that the formulas in a part of a spec use.
+func namesInFormulas(part any) (names []string) {
+	visitFormulasAndValues(reflect.ValueOf(part), func(f specFormula) { names = append(names, slices.Concat(f.NamesPerAndOperand...)...) }, func() {})
 	return names
 }
 
 // resolveTuning follows the parameters' values, and comes before all that is set once.
 func (w *problem) resolveTuning() (err error) {
-	if len(w.choices.Tune) == 0 {
+	if len(w.options.Tune) == 0 {
 		return nil
 	}
-	known := workload.SpecNames{Parameters: map[string]string{}, InFormulas: namesIn(w.spec.file)}
+	known := workload.SpecNames{Parameters: map[string]string{}, InFormulas: namesInFormulas(w.spec.file)}
 	for name, value := range w.Parameters {
 		known.Parameters[name] = formatNumber(value)
 	}
-	if w.Tuning, err = workload.NewTuning(w.Source, w.choices, known); err != nil {
+	if w.Tuning, err = workload.NewTuning(w.Source, w.options, known); err != nil {
 		return err
 	}
 	w.Tuning.LaunchAt, w.Tuning.MeetsConstraints, w.untunedValues = w.tunedLaunch, w.meetsConstraints, w.Tuning.UntunedValues.Map()
@@ -50,16 +50,16 @@ func (w *problem) resolveTuning() (err error) {
 		if err := w.checkTunedName(n); err != nil {
 			return err
 		}
-		w.tuningDependents = append(w.tuningDependents, n.Name)
+		w.tunedAndDependentNames = append(w.tunedAndDependentNames, n.Name)
 	}
 	for range w.spec.file.Parameters { // a chain of them may stand in any order
 		for _, p := range w.spec.file.Parameters {
-			_, set := w.choices.Parameters[p.Name.Text]
-			if !set && !w.dependsOnTuning(p.Name.Text) && slices.ContainsFunc(namesIn(specParameter{Default: p.Value.Default, FromThreads: p.Value.FromThreads}), w.dependsOnTuning) {
-				w.tuningDependents = append(w.tuningDependents, p.Name.Text)
+			_, set := w.options.Parameters[p.Name.Text]
+			if !set && !w.dependsOnTuning(p.Name.Text) && slices.ContainsFunc(namesInFormulas(specParameter{Default: p.Value.Default, FromThreads: p.Value.FromThreads}), w.dependsOnTuning) {
+				w.tunedAndDependentNames = append(w.tunedAndDependentNames, p.Name.Text)
 			}
 		}
-		if len(w.tuningDependents) == len(w.Tuning.Names) {
+		if len(w.tunedAndDependentNames) == len(w.Tuning.Names) {
 			break
 		}
 	}
@@ -67,7 +67,9 @@ func (w *problem) resolveTuning() (err error) {
 	return nil
 }
 
-func (w *problem) dependsOnTuning(name string) bool { return slices.Contains(w.tuningDependents, name) }
+func (w *problem) dependsOnTuning(name string) bool {
+	return slices.Contains(w.tunedAndDependentNames, name)
+}
 
 func (w *problem) checkTunedName(n workload.TunedName) error {
 	switch {
@@ -79,17 +81,17 @@ func (w *problem) checkTunedName(n workload.TunedName) error {
 		return nil
 	}
 	for _, value := range n.Values {
-		if _, err := w.parametersWith(map[string]string{n.Name: value}); err != nil {
+		if _, err := w.parametersWithTuned(map[string]string{n.Name: value}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *problem) parametersWith(values map[string]string) (map[string]float64, error) {
-	choices := w.choices
+func (w *problem) parametersWithTuned(values map[string]string) (map[string]float64, error) {
+	choices := w.options
 	choices.Parameters = map[string]string{}
-	maps.Copy(choices.Parameters, w.choices.Parameters)
+	maps.Copy(choices.Parameters, w.options.Parameters)
 	for _, n := range w.Tuning.Names {
 		if value, given := values[n.Name]; given && n.Kind == workload.SpecParameter {
 			choices.Parameters[n.Name] = value
@@ -100,14 +102,14 @@ func (w *problem) parametersWith(values map[string]string) (map[string]float64, 
 
 // setTunedValues gives a scope the tuned names' values, and those of the parameters that follow them.
 func (w *problem) setTunedValues(sc *scope, values map[string]string) {
-	if _, taken := w.parameterValues[tuning.Entry]; !taken {
-		sc.tunedWords[tuning.Entry] = w.Source.Entry
+	if _, taken := w.parameterValues[tuning.EntryAxis]; !taken {
+		sc.tunedWords[tuning.EntryAxis] = w.Source.Entry
 	}
 	if w.Tuning == nil {
 		return
 	}
-	if len(w.tuningDependents) > len(w.Tuning.Names) {
-		parameters, err := w.parametersWith(values)
+	if len(w.tunedAndDependentNames) > len(w.Tuning.Names) {
+		parameters, err := w.parametersWithTuned(values)
 		maps.Copy(sc.values, parameters)
 		sc.fail(err)
 	}
@@ -121,20 +123,20 @@ func (w *problem) setTunedValues(sc *scope, values map[string]string) {
 }
 
 func (w *problem) meetsConstraints(values map[string]string, block dim.Dim) bool {
-	return len(w.spec.file.Constraints) == 0 || w.brokenConstraint(w.launchScope(w.spec.file.geometry(), &block, values)) == ""
+	return len(w.spec.file.Constraints) == 0 || w.brokenConstraint(w.launchScope(w.spec.file.gridFormulas(), &block, values)) == ""
 }
 
 // tunedLaunch refuses values that leave less to compute, since only what two outputs have in common can be compared.
 func (w *problem) tunedLaunch(values tuning.Values, block, cluster dim.Dim) (workload.Launch, error) {
-	l, err := w.launchIfAllowed(values.Map(), block, cluster)
+	l, err := w.launchOrRefusal(values.Map(), block, cluster)
 	if err != nil || l.RefusedReason != "" || values == w.Tuning.UntunedValues {
 		return l, err
 	}
-	untuned := w.launchScope(w.spec.file.geometry(), &block, w.untunedValues)
+	untuned := w.launchScope(w.spec.file.gridFormulas(), &block, w.untunedValues)
 	for i, b := range w.Buffers {
 		if length := w.bufferLength(untuned, i); b.Check == workload.CompareElements && untuned.err == nil && l.BufferLengths[i] < length {
 			return workload.Launch{Block: block, RefusedReason: fmt.Sprintf("%s has %s, and untuned %s, so this is a smaller problem; give it a fixed length",
-				b.Name, count.Of(l.BufferLengths[i], "element"), count.Format(length))}, nil
+				b.Name, count.Of(l.BufferLengths[i], "element"), count.WithCommas(length))}, nil
 		}
 	}
 	return l, nil

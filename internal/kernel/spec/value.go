@@ -26,7 +26,7 @@ func (e *argumentEncoder) encodeWithAlignment(v specValue) (value workload.Value
 	}
 	value = workload.Value{Name: v.Name.Text, Type: v.elementType(e.scope)}
 	if v.isBuffer() {
-		value.Bytes, value.Pointers = make([]byte, pointerBytes), []workload.Pointer{{Buffer: e.nextBuffer}}
+		value.Bytes, value.Pointers = make([]byte, pointerBytes), []workload.Pointer{{BufferIndex: e.nextBuffer}}
 		e.nextBuffer++
 		return value, pointerBytes
 	}
@@ -36,13 +36,13 @@ func (e *argumentEncoder) encodeWithAlignment(v specValue) (value workload.Value
 	// One number fills a vector, and more than fit make an array.
 	formulas := v.Value
 	if len(formulas) == 1 {
-		formulas = slices.Repeat(formulas, value.Type.Lanes)
+		formulas = slices.Repeat(formulas, value.Type.Components)
 	}
-	if len(formulas) == 0 || len(formulas)%value.Type.Lanes != 0 {
-		e.fail(v.Name.Errorf("%s has %d numbers, and a %s takes %d", value.Name, len(formulas), value.Type, value.Type.Lanes))
+	if len(formulas) == 0 || len(formulas)%value.Type.Components != 0 {
+		e.fail(v.Name.Errorf("%s has %d numbers, and a %s takes %d", value.Name, len(formulas), value.Type, value.Type.Components))
 	}
 	for _, f := range formulas {
-		value.Bytes = value.Type.Scalar.Append(value.Bytes, e.evaluateAndCheckFits(value.Name, f, value.Type.Scalar))
+		value.Bytes = value.Type.Scalar.AppendEncoded(value.Bytes, e.evaluateAndCheckFits(value.Name, f, value.Type.Scalar))
 	}
 	return value, value.Type.Alignment()
 }
@@ -55,7 +55,7 @@ func (e *argumentEncoder) encodeStruct(v specValue) (value workload.Value, align
 		member, unit := e.encodeWithAlignment(field)
 		padTo(unit)
 		for _, p := range member.Pointers {
-			value.Pointers = append(value.Pointers, workload.Pointer{Offset: len(value.Bytes) + p.Offset, Buffer: p.Buffer})
+			value.Pointers = append(value.Pointers, workload.Pointer{Offset: len(value.Bytes) + p.Offset, BufferIndex: p.BufferIndex})
 		}
 		if field.Fields == nil {
 			value.Fields = append(value.Fields, workload.Field{Value: member, Offset: len(value.Bytes)})
@@ -72,7 +72,7 @@ func (e *argumentEncoder) encodeStruct(v specValue) (value workload.Value, align
 
 func (s *scope) evaluateAndCheckFits(what string, f specFormula, scalar element.Scalar) float64 {
 	value := s.evaluate(what, f)
-	if err := scalar.Check(value); err != nil {
+	if err := scalar.CheckFits(value); err != nil {
 		s.rejectValue(what, f, value, err.Error())
 	}
 	return value

@@ -16,17 +16,17 @@ type argument struct {
 
 // specValueKeys are those of a spec's argument or constant.
 type specValueKeys struct {
-	Name     string `yaml:"name"`
-	Type     string `yaml:"type"`
-	Value    string `yaml:"value,omitempty"`
-	Length   string `yaml:"length,omitempty"`
-	Use      string `yaml:"use,omitempty"`
-	Constant string `yaml:"constant,omitempty"`
-	Normal   []int  `yaml:"normal,omitempty,flow"`
-	Indices  []int  `yaml:"indices,omitempty,flow"`
-	From     string `yaml:"from,omitempty"`
-	CopyOf   string `yaml:"copy_of,omitempty"`
-	Expected string `yaml:"expected,omitempty"`
+	Name          string `yaml:"name"`
+	Type          string `yaml:"type"`
+	Value         string `yaml:"value,omitempty"`
+	Length        string `yaml:"length,omitempty"`
+	Use           string `yaml:"use,omitempty"`
+	ConstantFill  string `yaml:"constant,omitempty"`
+	Normal        []int  `yaml:"normal,omitempty,flow"`
+	RandomIndices []int  `yaml:"indices,omitempty,flow"`
+	FromFile      string `yaml:"from,omitempty"`
+	CopyOf        string `yaml:"copy_of,omitempty"`
+	ExpectedFile  string `yaml:"expected,omitempty"`
 }
 
 var (
@@ -70,7 +70,7 @@ func (c *converter) readArguments() error {
 			return fmt.Errorf("the reference %s must have the FillType BinaryRaw, and an argument as its TargetName; "+
 				"or remove it, and sweep checks against the default configuration", r.Name)
 		}
-		c.spec.Arguments[i].Expected = plainfile.RebaseIfRelative(c.specFolder, c.findFile(r.DataSource))
+		c.spec.Arguments[i].ExpectedFile = plainfile.RelativeToUnlessAbs(c.specFolder, c.findFile(r.DataSource))
 	}
 	return nil
 }
@@ -102,13 +102,13 @@ func (c *converter) convertArgument(a argument) (v specValueKeys, err error) {
 	}
 	switch {
 	case a.FillType == "Constant":
-		v.Constant = fill
+		v.ConstantFill = fill
 	case a.FillType == "BinaryRaw":
-		v.From = plainfile.RebaseIfRelative(c.specFolder, c.findFile(a.DataSource))
+		v.FromFile = plainfile.RelativeToUnlessAbs(c.specFolder, c.findFile(a.DataSource))
 	case a.FillType == "Random" && floatPattern.MatchString(a.Type):
 		v.Normal = []int{0, 1}
 	case a.FillType == "Random": // they may be indices
-		v.Indices = []int{0, 2}
+		v.RandomIndices = []int{0, 2}
 	default:
 		err = fmt.Errorf("the FillType of %s is %q; sweep takes Constant, Random and BinaryRaw", a.Name, a.FillType)
 	}

@@ -49,7 +49,7 @@ func (e *evaluator) translate(n node) (string, precedence) {
 		return n.text, topPrecedence
 	case n.kind == quotedString:
 		return strconv.Quote(n.text), topPrecedence
-	case n.kind == name && n.text != problemSize && e.valueLists[n.text] != nil:
+	case n.kind == name && n.text != problemSizeName && e.valueLists[n.text] != nil:
 		return n.text, topPrecedence
 	case n.kind == conditional:
 		return e.formulaAtPrecedence(orPrecedence, n.operands[0]) + " ? " + e.formulaAtPrecedence(orPrecedence, n.operands[1]) + " : " + e.toFormula(n.operands[2]), lowestPrecedence

@@ -27,7 +27,7 @@ func TestAHipifiedFileIsCompiledAsCUDA(t *testing.T) {
 	yaml, err := specOf(map[string]string{"k.cu.hip": plain, "k.cu": plain})
 	require.NoError(t, err)
 	assert.Contains(t, yaml, "/k.cu.hip\n")
-	assert.True(t, workload.IsCUDA("k.cu.hip"))
+	assert.True(t, workload.IsCUDASource("k.cu.hip"))
 
 	yaml, err = specOf(map[string]string{"k.cu.hip": hipified, "k.cu": plain})
 	require.NoError(t, err)

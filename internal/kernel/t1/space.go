@@ -19,14 +19,14 @@ import (
 
 var sideNames = [3]string{"x", "y", "z"}
 
-func (c *converter) localSizes() [3]pythonExpr {
+func (c *converter) blockSideExprs() [3]pythonExpr {
 	local := c.KernelSpecification.LocalSize
 	return [3]pythonExpr{cmp.Or(local.X, "1"), cmp.Or(local.Y, "1"), cmp.Or(local.Z, "1")}
 }
 
-// blockSideOf returns the first side of the block that a parameter is, or -1.
-func (c *converter) blockSideOf(parameter string) int {
-	sizes := c.localSizes()
+// blockSideIndexOf returns the first side of the block that a parameter is, or -1.
+func (c *converter) blockSideIndexOf(parameter string) int {
+	sizes := c.blockSideExprs()
 	return slices.IndexFunc(sizes[:], func(size pythonExpr) bool { return strings.TrimSpace(string(size)) == parameter })
 }
 
@@ -43,7 +43,7 @@ func distinct(values []string) (kept []string) {
 
 func (c *converter) readParameters() error {
 	if size := c.KernelSpecification.ProblemSize; size != "" {
-		if err := c.parseAndUse("the ProblemSize", size, func(n node) { c.valueLists[problemSize] = c.evalList(n, nil) }); err != nil {
+		if err := c.parseAndUse("the ProblemSize", size, func(n node) { c.valueLists[problemSizeName] = c.evalList(n, nil) }); err != nil {
 			return err
 		}
 	}
@@ -68,12 +68,12 @@ func (c *converter) readParameters() error {
 		return err
 	}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
-		if !slices.Contains(c.identifiers, p.Name) && c.nameCounts[p.Name] == 1 { // it can make no difference
+		if !slices.Contains(c.sourceIdentifiers, p.Name) && c.nameCountsInT1File[p.Name] == 1 { // it can make no difference
 			c.defaults[p.Name] = cmp.Or(c.defaults[p.Name], c.valueLists[p.Name][0])
 			c.valueLists[p.Name] = []string{c.defaults[p.Name]}
 		}
 	}
-	if !c.defaultsAreAllowed() {
+	if !c.defaultsMeetConditions() {
 		maps.DeleteFunc(c.defaults, func(name, _ string) bool { return len(c.valueLists[name]) > 1 })
 	}
 	for _, p := range c.ConfigurationSpace.TuningParameters {
@@ -82,8 +82,8 @@ func (c *converter) readParameters() error {
 	for _, side := range sideNames {
 		c.defineIfUsed("grid_size_"+side, "grid_"+side)
 	}
-	unrolls := slices.ContainsFunc(c.identifiers, func(word string) bool { return strings.Contains(word, "loop_unroll_factor") })
-	if name, value, _ := strings.Cut(workload.KernelTunerDefine, "="); unrolls || slices.Contains(c.identifiers, name) {
+	unrolls := slices.ContainsFunc(c.sourceIdentifiers, func(word string) bool { return strings.Contains(word, "loop_unroll_factor") })
+	if name, value, _ := strings.Cut(workload.KernelTunerDefine, "="); unrolls || slices.Contains(c.sourceIdentifiers, name) {
 		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
 	}
 	return nil
@@ -96,12 +96,12 @@ func (c *converter) readSourceIdentifiers() (err error) {
 		values := c.valueLists[p.Name]
 		first, last = append(first, p.Name+"="+values[0]), append(last, p.Name+"="+values[len(values)-1])
 	}
-	c.identifiers, err = c.findIdentifiers(first, last)
+	c.sourceIdentifiers, err = c.findIdentifiers(first, last)
 	return err
 }
 
-// defaultsAreAllowed passes over a condition that it cannot work out.
-func (c *converter) defaultsAreAllowed() bool {
+// defaultsMeetConditions passes over a condition that it cannot work out.
+func (c *converter) defaultsMeetConditions() bool {
 	for _, condition := range c.ConfigurationSpace.Conditions {
 		e := evaluator{valueLists: c.valueLists}
 		if n, err := parsePython(string(condition.Expression)); err == nil && e.evalNumber(n, c.defaults) == 0 && e.err == nil {
@@ -113,7 +113,7 @@ func (c *converter) defaultsAreAllowed() bool {
 
 func (c *converter) addParameter(name string, values []string) {
 	derive := func(formula string) { c.spec.Derived = append(c.spec.Derived, yaml.MapItem{Key: name, Value: formula}) }
-	switch side := c.blockSideOf(name); {
+	switch side := c.blockSideIndexOf(name); {
 	case side >= 0:
 		derive("block_" + sideNames[side])
 		c.defineIfUsed(name, "block_"+sideNames[side])
@@ -123,7 +123,7 @@ func (c *converter) addParameter(name string, values []string) {
 	default:
 		c.spec.Tune = append(c.spec.Tune, yaml.MapItem{Key: name, Value: strings.Join(values, ", ")})
 		inUse := cmp.Or(c.defaults[name], values[0])
-		if !slices.Contains(c.identifiers, name) && !math.IsNaN(tuning.NumberOrNaN(inUse)) {
+		if !slices.Contains(c.sourceIdentifiers, name) && !math.IsNaN(tuning.NumberOrNaN(inUse)) {
 			c.spec.Parameters = append(c.spec.Parameters, yaml.MapItem{Key: name, Value: inUse})
 		} else if c.defaults[name] != "" {
 			c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: inUse})
@@ -135,10 +135,10 @@ func (c *converter) addParameter(name string, values []string) {
 func (c *converter) readBlocks() error {
 	var lengths [3][]int
 	var current []int
-	for side, size := range c.localSizes() {
+	for side, size := range c.blockSideExprs() {
 		err := c.parseAndUse("the LocalSize", size, func(n node) {
-			lengths[side] = c.sideLengths(n)
-			if n.kind != number && (n.kind != name || c.blockSideOf(n.text) != side) {
+			lengths[side] = c.possibleSideLengths(n)
+			if n.kind != number && (n.kind != name || c.blockSideIndexOf(n.text) != side) {
 				c.spec.Constraints = append(c.spec.Constraints, c.toFormula(operatorNode("==", node{kind: number, text: "block_" + sideNames[side]}, n)))
 			}
 			if !slices.ContainsFunc(namesIn(n), func(name string) bool { return c.defaults[name] == "" }) {
@@ -161,13 +161,13 @@ func (c *converter) readBlocks() error {
 		return errors.New("its LocalSize gives no block of 1 to 1,024 threads")
 	}
 	if c.spec.Blocks = strings.Join(blocks, ", "); len(current) == len(lengths) && slices.Contains(blocks, dim.Of(current...).String()) {
-		c.spec.Current = dim.Of(current...).String()
+		c.spec.CurrentBlock = dim.Of(current...).String()
 	}
 	return nil
 }
 
 func namesIn(n node) (names []string) {
-	if n.kind == name && n.text != problemSize {
+	if n.kind == name && n.text != problemSizeName {
 		names = append(names, n.text)
 	}
 	for _, operand := range n.operands {
@@ -176,8 +176,8 @@ func namesIn(n node) (names []string) {
 	return lists.SortedDistinct(names)
 }
 
-// sideLengths returns the lengths of a side that an expression gives over its parameters' values, ascending.
-func (c *converter) sideLengths(n node) (lengths []int) {
+// possibleSideLengths returns the lengths of a side that an expression gives over its parameters' values, ascending.
+func (c *converter) possibleSideLengths(n node) (lengths []int) {
 	values := map[string]string{}
 	var each func(names []string)
 	each = func(names []string) {
@@ -214,9 +214,9 @@ func (c *converter) readConditions() error {
 // readGrid goes by the ProblemSize, as Kernel Tuner does, and with none by the GlobalSize.
 // Where every side is divided by the block's, what is left of it is the threads that have work.
 func (c *converter) readGrid() (err error) {
-	k, problem, hasThreads := c.KernelSpecification, c.valueLists[problemSize], true
+	k, problem, hasThreads := c.KernelSpecification, c.valueLists[problemSizeName], true
 	for side, divisors := range [3][]pythonExpr{k.GridDivX, k.GridDivY, k.GridDivZ} {
-		size, local := cmp.Or([3]pythonExpr{k.GlobalSize.X, k.GlobalSize.Y, k.GlobalSize.Z}[side], "1"), c.localSizes()[side]
+		size, local := cmp.Or([3]pythonExpr{k.GlobalSize.X, k.GlobalSize.Y, k.GlobalSize.Z}[side], "1"), c.blockSideExprs()[side]
 		switch {
 		case problem == nil && k.GlobalSizeType != "OpenCL": // it counts blocks
 			divisors = nil
@@ -246,7 +246,7 @@ func (c *converter) readGrid() (err error) {
 		}
 		c.spec.Threads, c.spec.Grid = append(c.spec.Threads, threads), append(c.spec.Grid, blocks)
 	}
-	for last := 2; last > 0 && c.spec.Threads[last] == "ceil(1)" && c.localSizes()[last] == "1"; last-- {
+	for last := 2; last > 0 && c.spec.Threads[last] == "ceil(1)" && c.blockSideExprs()[last] == "1"; last-- {
 		c.spec.Threads, c.spec.Grid = c.spec.Threads[:last], c.spec.Grid[:last]
 	}
 	if !hasThreads {

@@ -22,7 +22,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/plainfile"
 )
 
-const problemSize = "ProblemSize"
+const problemSizeName = "ProblemSize"
 
 // file has the schema's keys that matter here, and those that Kernel Tuner adds.
 type file struct {
@@ -69,7 +69,7 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 	}
 	c := converter{evaluator: evaluator{valueLists: map[string][]string{}}, t1Folder: filepath.Dir(path), specFolder: folder}
 	c.findIdentifiers = func(defines ...[]string) ([]string, error) {
-		source := workload.Source{Path: c.kernelPath, Include: include, Options: c.spec.Options}
+		source := workload.Source{Path: c.kernelPath, Include: include, Options: c.spec.CompilerOptions}
 		macros, err := compiler.SourceNames(ctx, source, 0, defines...)
 		return macros.Identifiers, err
 	}
@@ -80,11 +80,11 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 		}
 		return nil, fmt.Errorf("%s: %w; a .json kernel is a tuning problem in the T1 format", path, err)
 	}
-	c.nameCounts, c.defaults = map[string]int{}, map[string]string{}
+	c.nameCountsInT1File, c.defaults = map[string]int{}, map[string]string{}
 	for _, word := range workload.NamePattern.FindAllString(text, -1) {
-		c.nameCounts[word]++
+		c.nameCountsInT1File[word]++
 	}
-	err = lists.RunUntilError(c.readCode, c.readParameters, c.readBlocks, c.readConditions, c.readGrid, c.readArguments, c.readBudget)
+	err = lists.RunUntilError(c.readKernelKeys, c.readParameters, c.readBlocks, c.readConditions, c.readGrid, c.readArguments, c.readBudget)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -93,22 +93,22 @@ func ConvertToSpec(ctx context.Context, path, folder string, compiler *compile.C
 
 // specKeys are those of a spec that a T1 file can fill.
 type specKeys struct {
-	File        string          `yaml:"file"`
-	Entry       string          `yaml:"entry"`
-	Options     []string        `yaml:"compiler_options,omitempty,flow"`
-	Defines     yaml.MapSlice   `yaml:"defines,omitempty"`
-	Parameters  yaml.MapSlice   `yaml:"parameters,omitempty"`
-	Derived     yaml.MapSlice   `yaml:"derived,omitempty"`
-	Tune        yaml.MapSlice   `yaml:"tune,omitempty"`
-	Budget      string          `yaml:"budget,omitempty"`
-	Current     string          `yaml:"current,omitempty"`
-	Blocks      string          `yaml:"blocks"`
-	Constraints []string        `yaml:"constraints,omitempty"`
-	Threads     []string        `yaml:"threads,omitempty"`
-	Grid        []string        `yaml:"grid"`
-	SharedBytes string          `yaml:"dynamic_shared,omitempty"`
-	Arguments   []specValueKeys `yaml:"arguments"`
-	Constants   []specValueKeys `yaml:"constants,omitempty"`
+	File            string          `yaml:"file"`
+	Entry           string          `yaml:"entry"`
+	CompilerOptions []string        `yaml:"compiler_options,omitempty,flow"`
+	Defines         yaml.MapSlice   `yaml:"defines,omitempty"`
+	Parameters      yaml.MapSlice   `yaml:"parameters,omitempty"`
+	Derived         yaml.MapSlice   `yaml:"derived,omitempty"`
+	Tune            yaml.MapSlice   `yaml:"tune,omitempty"`
+	Budget          string          `yaml:"budget,omitempty"`
+	CurrentBlock    string          `yaml:"current,omitempty"`
+	Blocks          string          `yaml:"blocks"`
+	Constraints     []string        `yaml:"constraints,omitempty"`
+	Threads         []string        `yaml:"threads,omitempty"`
+	Grid            []string        `yaml:"grid"`
+	SharedBytes     string          `yaml:"dynamic_shared,omitempty"`
+	Arguments       []specValueKeys `yaml:"arguments"`
+	Constants       []specValueKeys `yaml:"constants,omitempty"`
 }
 
 type converter struct {
@@ -117,8 +117,8 @@ type converter struct {
 	t1Folder, specFolder string
 	kernelPath           string // of the file that is compiled
 	findIdentifiers      func(defines ...[]string) ([]string, error)
-	identifiers          []string          // of the source and its headers
-	nameCounts           map[string]int    // how often the file has each word
+	sourceIdentifiers    []string          // of the source and its headers
+	nameCountsInT1File   map[string]int    // how often the file has each word
 	defaults             map[string]string // by parameter, for those that have one among their values
 	spec                 specKeys
 }
@@ -150,14 +150,14 @@ func (c *converter) findFile(name string) string {
 	return plainfile.ResolvePath(c.t1Folder, name)
 }
 
-func (c *converter) readCode() error {
+func (c *converter) readKernelKeys() error {
 	k := c.KernelSpecification
 	switch {
 	case k.KernelFile == "" || k.KernelName == "":
 		return errors.New("it has no KernelSpecification with a KernelFile and a KernelName; a .json kernel is a tuning problem in the T1 format")
 	case !strings.EqualFold(k.Language, "CUDA"):
 		return fmt.Errorf("its Language is %q, and sweep runs only CUDA", k.Language)
-	case !workload.IsCUDA(k.KernelFile):
+	case !workload.IsCUDASource(k.KernelFile):
 		return fmt.Errorf("its KernelFile is %s; name a .cu file", k.KernelFile)
 	}
 	path, err := c.unhipifiedPath(c.findFile(k.KernelFile))
@@ -165,14 +165,14 @@ func (c *converter) readCode() error {
 		return err
 	}
 	c.kernelPath = path
-	c.spec.File, c.spec.Entry, c.spec.Options = plainfile.RebaseIfRelative(c.specFolder, path), k.KernelName, k.CompilerOptions
+	c.spec.File, c.spec.Entry, c.spec.CompilerOptions = plainfile.RelativeToUnlessAbs(c.specFolder, path), k.KernelName, k.CompilerOptions
 	_, err = plainfile.Stat(path)
 	return err
 }
 
 // defineIfUsed leaves out what the source never names, which could only cost compilations.
 func (c *converter) defineIfUsed(name, value string) {
-	if slices.Contains(c.identifiers, name) {
+	if slices.Contains(c.sourceIdentifiers, name) {
 		c.spec.Defines = append(c.spec.Defines, yaml.MapItem{Key: name, Value: value})
 	}
 }
@@ -181,7 +181,7 @@ func (c *converter) readBudget() error {
 	for _, b := range lists.First(c.Budget, 1) {
 		switch b.Type {
 		case "ConfigurationCount":
-			c.spec.Budget = formatNumber(min(b.BudgetValue, limit.Configurations))
+			c.spec.Budget = formatNumber(min(b.BudgetValue, limit.TriedConfigurations))
 		case "TuningDuration":
 			c.spec.Budget = strconv.FormatFloat(b.BudgetValue, 'f', -1, 64) + "s"
 		default:

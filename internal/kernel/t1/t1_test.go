@@ -40,7 +40,7 @@ func convert(t testing.TB, text string) (*workload.Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Kernel().NewWorkload(workload.Choices{Tune: s.Kernel().Description().Tune})
+	return s.Kernel().NewWorkload(workload.ProblemOptions{Tune: s.Kernel().Description().Tune})
 }
 
 func TestAProblemBecomesTheLaunchThatKernelTunerMakes(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 // maxEvalSteps bounds the work on one file's lists.
 const maxEvalSteps = 1 << 20
 
-const maxListLength = 64 * limit.TunedValues
+const maxListLength = 64 * limit.ValuesPerTunedName
 
 // evaluator works out the expressions that do not depend on a configuration. It keeps the first error.
 type evaluator struct {

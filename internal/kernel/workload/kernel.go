@@ -17,7 +17,7 @@ type Kernel struct {
 }
 
 // Producer works out all that does not depend on the block size.
-type Producer func(Source, Choices) (*Workload, error)
+type Producer func(Source, ProblemOptions) (*Workload, error)
 
 // Description is what is known of a Kernel before anything is chosen.
 type Description struct {
@@ -30,7 +30,7 @@ type Description struct {
 	CurrentBlock    dim.Dim   // the size in use; zero if none is known
 	DataFingerprint string    // changes with any data that is neither in the code nor in the spec
 	WarmCache       bool      // unless the user chooses
-	Batched         bool      // likewise
+	BatchedTiming   bool      // likewise
 	Tune            []tuning.Axis
 	Budget          tuning.Budget
 }
@@ -41,8 +41,8 @@ type Parameter struct {
 	Default     string // as the spec spells it, such as 2^26
 }
 
-// Choices are what a user decides about a Kernel. The zero value takes every default.
-type Choices struct {
+// ProblemOptions are what a user decides about a Kernel. The zero value takes every default.
+type ProblemOptions struct {
 	Threads    int64             // 0 leaves it to the parameters
 	Parameters map[string]string // parameters by name: a count such as 2^26, or a decimal number where one is allowed
 	Seed       uint64
@@ -70,6 +70,6 @@ func (k *Kernel) Description() Description {
 }
 
 // NewWorkload decides the problem. An error names the choice or the line that caused it.
-func (k *Kernel) NewWorkload(choices Choices) (*Workload, error) {
+func (k *Kernel) NewWorkload(choices ProblemOptions) (*Workload, error) {
 	return k.newWorkload(k.Source, choices)
 }

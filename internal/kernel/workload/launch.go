@@ -12,8 +12,8 @@ type Launch struct {
 	Cluster dim.Dim // likewise; zero for none
 	// Cooperative is nil where the code is to tell.
 	Cooperative *bool
-	// Threads is how many have work. Where the spec gives only a grid, that is all of them.
-	Threads int64
+	// ThreadsWithWork is how many have work. Where the spec gives only a grid, that is all of them.
+	ThreadsWithWork int64
 	// MinThreadsForGrid is the smallest problem that would round up to this grid.
 	MinThreadsForGrid int64
 	SharedBytes       int // dynamic
@@ -27,7 +27,9 @@ type Launch struct {
 }
 
 // SpareThreads returns how many threads are launched beyond those that have work.
-func (l Launch) SpareThreads() int64 { return int64(l.Grid.Count())*int64(l.Block.Count()) - l.Threads }
+func (l Launch) SpareThreads() int64 {
+	return int64(l.Grid.Count())*int64(l.Block.Count()) - l.ThreadsWithWork
+}
 
 // IsCooperative is false until the spec or the code says otherwise.
 func (l Launch) IsCooperative() bool { return l.Cooperative != nil && *l.Cooperative }

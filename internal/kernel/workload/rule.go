@@ -14,7 +14,7 @@ type GridRule string
 
 // The ways.
 const (
-	ThreadsFixed GridRule = "threads" // along each side
+	ThreadsPerSideFixed GridRule = "threads" // along each side
 	// TotalThreadsFixed is for a row of blocks that have several rows themselves, such as one for each warp.
 	TotalThreadsFixed GridRule = "total-threads"
 	GridFixed         GridRule = "grid"
@@ -57,10 +57,10 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 func (r GeometryRule) ApplyToLaunch(from Geometry, l Launch) Launch {
 	g := r.Apply(from, l.Block)
 	l.Grid, l.SharedBytes = g.Grid, g.SharedBytes
-	l.Threads, l.MinThreadsForGrid = int64(from.Grid.Count())*int64(from.Block.Count()), 1
+	l.ThreadsWithWork, l.MinThreadsForGrid = int64(from.Grid.Count())*int64(from.Block.Count()), 1
 	if r.Grid == GridFixed {
-		l.Threads = int64(g.Grid.Count()) * int64(g.Block.Count())
-		l.MinThreadsForGrid = l.Threads
+		l.ThreadsWithWork = int64(g.Grid.Count()) * int64(g.Block.Count())
+		l.MinThreadsForGrid = l.ThreadsWithWork
 	}
 	return l
 }

@@ -13,8 +13,8 @@ func TestARuleGivesALaunchAnotherBlock(t *testing.T) {
 		rule     GeometryRule
 		from, to Geometry
 	}{
-		"a batch along y stays":  {GeometryRule{Grid: ThreadsFixed}, Geometry{dim.Of(10, 7), dim.Of(256), 0}, Geometry{dim.Of(27, 7), dim.Of(96), 0}},
-		"three sides":            {GeometryRule{Grid: ThreadsFixed}, Geometry{dim.Of(4, 4, 4), dim.Of(8, 8, 4), 0}, Geometry{dim.Of(1, 8, 16), dim.Of(32, 4), 0}},
+		"a batch along y stays":  {GeometryRule{Grid: ThreadsPerSideFixed}, Geometry{dim.Of(10, 7), dim.Of(256), 0}, Geometry{dim.Of(27, 7), dim.Of(96), 0}},
+		"three sides":            {GeometryRule{Grid: ThreadsPerSideFixed}, Geometry{dim.Of(4, 4, 4), dim.Of(8, 8, 4), 0}, Geometry{dim.Of(1, 8, 16), dim.Of(32, 4), 0}},
 		"a row a warp":           {GeometryRule{Grid: TotalThreadsFixed}, Geometry{dim.Of(100), dim.Of(32, 8), 0}, Geometry{dim.Of(400), dim.Of(32, 2), 0}},
 		"fixed shared memory":    {GeometryRule{Grid: GridFixed}, Geometry{dim.Of(5), dim.Of(256), 4096}, Geometry{dim.Of(5), dim.Of(64), 4096}},
 		"a halo":                 {GeometryRule{GridFixed, true}, Geometry{dim.Of(5), dim.Of(256), 8 * 258}, Geometry{dim.Of(5), dim.Of(512), 8 * 514}},

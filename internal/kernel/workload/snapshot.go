@@ -18,16 +18,16 @@ type Snapshot struct {
 	BeforePath, AfterPath string
 	// OtherArguments are sets that the kernel is also launched with, and that a size must suit too.
 	OtherArguments [][]Value
-	// OtherBlocks are those that a new block would also take the place of in the program.
-	OtherBlocks []dim.Dim
+	// OtherBlocksReplaced are those that a new block would also take the place of in the program.
+	OtherBlocksReplaced []dim.Dim
 
 	// Rule is found by trial if it is zero.
 	Rule GeometryRule
 	// BlocksAreDefaults means that nobody has chosen the sizes, so one that fails is only no use.
 	BlocksAreDefaults bool
-	// ProgramUS is the launch's time where it was made. With MatchProgramTiming, the sweep takes the cache state that comes nearer to it,
+	// LaunchInProgramUS is the launch's time where it was made. With MatchProgramTiming, the sweep takes the cache state that comes nearer to it,
 	// and times a short kernel in batches.
-	ProgramUS          float64
+	LaunchInProgramUS  float64
 	MatchProgramTiming bool
 	// NotCaptured names what the launch may use and the snapshot lacks, such as "textures". It explains a replay that fails.
 	NotCaptured string
@@ -58,8 +58,8 @@ type Region struct {
 	Symbol     string `json:"symbol,omitempty"`
 	Bytes      int64  `json:"bytes"`
 	FileOffset int64  `json:"offset"` // in BeforePath
-	// FloatType is the type that its content seems to have. Zero means integers, or unknown.
-	FloatType element.Scalar `json:"float,omitempty"`
+	// GuessedFloatType is the type that its content seems to have. Zero means integers, or unknown.
+	GuessedFloatType element.Scalar `json:"float,omitempty"`
 	// ReadOnly means that the code declares it const.
 	ReadOnly bool           `json:"read_only,omitempty"`
 	Changes  []ChangedRange `json:"changes,omitempty"`

@@ -39,8 +39,8 @@ func IsConstexpr(s Source, define string) bool {
 	return strings.Contains(name, "loop_unroll_factor") && slices.Contains(s.Defines, KernelTunerDefine)
 }
 
-// IsCUDA reports whether a file needs compiling. hipify adds .hip to a file's name, and leaves its kernels as they are.
-func IsCUDA(path string) bool {
+// IsCUDASource reports whether a file needs compiling. hipify adds .hip to a file's name, and leaves its kernels as they are.
+func IsCUDASource(path string) bool {
 	return plainfile.HasExtension(strings.TrimSuffix(path, ".hip"), []string{".cu", ".cuh"})
 }
 
@@ -73,7 +73,7 @@ func SubstituteBlock(s Source, block dim.Dim) Source {
 	})
 }
 
-// DependsOnBlockSize reports whether a define's value names the block or one of its sides.
-func DependsOnBlockSize(define string) bool {
+// DefineDependsOnBlock reports whether a define's value names the block or one of its sides.
+func DefineDependsOnBlock(define string) bool {
 	return SubstituteBlock(Source{Defines: []string{define}}, dim.Of(1)).Defines[0] != define
 }

@@ -58,7 +58,7 @@ type SpecNames struct {
 }
 
 // NewTuning finds out what each tuned name changes, and its value in use. The producer sets the functions.
-func NewTuning(source Source, choices Choices, known SpecNames) (*Tuning, error) {
+func NewTuning(source Source, choices ProblemOptions, known SpecNames) (*Tuning, error) {
 	t, untuned := &Tuning{}, map[string]string{}
 	for _, axis := range choices.Tune {
 		name := TunedName{Axis: axis, InFormulas: slices.Contains(known.InFormulas, axis.Name)}
@@ -78,7 +78,7 @@ func NewTuning(source Source, choices Choices, known SpecNames) (*Tuning, error)
 }
 
 // setKindAndFindValue sets the Kind, and returns the value in use if that is known.
-func (n *TunedName) setKindAndFindValue(source Source, choices Choices, known SpecNames) (inUse string, err error) {
+func (n *TunedName) setKindAndFindValue(source Source, choices ProblemOptions, known SpecNames) (inUse string, err error) {
 	defined, isDefined := source.defineValue(n.Name)
 	switch value, isParameter := known.Parameters[n.Name]; {
 	case isParameter && !n.InFormulas && !source.usesName(n.Name, choices.Tune):
@@ -86,15 +86,15 @@ func (n *TunedName) setKindAndFindValue(source Source, choices Choices, known Sp
 	case isParameter:
 		n.Kind = SpecParameter
 		return value, nil
-	case n.Name == tuning.Registers:
+	case n.Name == tuning.RegisterCapAxis:
 		n.Kind = RegisterCap
 		return tuning.NoRegisterCap, checkRegisterCaps(n.Values)
-	case n.Name == tuning.Entry:
+	case n.Name == tuning.EntryAxis:
 		n.Kind = EntryVariant
 		return source.Entry, nil
-	case DependsOnBlockSize("_=" + n.Name):
+	case DefineDependsOnBlock("_=" + n.Name):
 		return "", fmt.Errorf("%s is tuned already; choose its sizes with --blocks, or `blocks` in a spec", n.Name)
-	case isDefined && DependsOnBlockSize("_="+defined):
+	case isDefined && DefineDependsOnBlock("_="+defined):
 		return "", fmt.Errorf("%s follows the block size, which is tuned already; choose its sizes with --blocks", n.Name)
 	case isDefined:
 		for _, other := range NamePattern.FindAllString(defined, -1) {
@@ -104,10 +104,10 @@ func (n *TunedName) setKindAndFindValue(source Source, choices Choices, known Sp
 		}
 		n.Kind = Define
 		return defined, nil
-	case source.usesName(n.Name, choices.Tune), n.InFormulas && !IsCUDA(source.Path):
+	case source.usesName(n.Name, choices.Tune), n.InFormulas && !IsCUDASource(source.Path):
 		n.Kind = Placeholder
 		return "", nil
-	case !IsCUDA(source.Path):
+	case !IsCUDASource(source.Path):
 		return "", fmt.Errorf("%s is no parameter, and the code is compiled already, so it takes no define; "+
 			"name the .cu file (for a capture with --source), or tune registers or entry", n.Name)
 	}
@@ -143,7 +143,7 @@ func (s Source) defineValue(name string) (value string, found bool) {
 // usesName reports whether a name stands in a define's value, or in the template arguments of the entry or of a variant.
 func (s Source) usesName(name string, axes []tuning.Axis) (found bool) {
 	entries := []string{s.Entry}
-	if i := slices.IndexFunc(axes, func(a tuning.Axis) bool { return a.Name == tuning.Entry }); i >= 0 {
+	if i := slices.IndexFunc(axes, func(a tuning.Axis) bool { return a.Name == tuning.EntryAxis }); i >= 0 {
 		entries = append(entries, axes[i].Values...)
 	}
 	for _, s.Entry = range entries {

@@ -19,12 +19,12 @@ type Field struct {
 
 // Pointer is the place of a buffer's address in a Value.
 type Pointer struct {
-	Offset int
-	Buffer int // an index into Workload.Buffers
+	Offset      int
+	BufferIndex int // an index into Workload.Buffers
 }
 
 // IsBuffer reports whether the value is one address and nothing else.
-func (v Value) IsBuffer() bool { return v.Type.Lanes > 0 && len(v.Pointers) > 0 }
+func (v Value) IsBuffer() bool { return v.Type.Components > 0 && len(v.Pointers) > 0 }
 
 // Constant is a __constant__ or __device__ variable, and its content.
 type Constant struct {

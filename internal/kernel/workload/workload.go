@@ -20,8 +20,8 @@ type Workload struct {
 	Constants       []Constant
 	// UncheckedVariables names the __device__ variables that may differ between sizes.
 	UncheckedVariables []string
-	// Reference, if not nil, computes the right outputs from the same inputs.
-	Reference *Launch
+	// ReferenceLaunch, if not nil, computes the right outputs from the same inputs.
+	ReferenceLaunch *Launch
 	// Snapshot, if not nil, is the memory that the kernel works on, and there are no Buffers.
 	Snapshot *Snapshot
 	// StackBytes is each thread's, and HeapBytes is for malloc. Each is 0 where the code is to tell.

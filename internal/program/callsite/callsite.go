@@ -13,8 +13,8 @@ import (
 
 // Address is where a call returns to, as a module's file counts it.
 type Address struct {
-	Module string
-	Return uint64
+	Module        string
+	ReturnAddress uint64
 }
 
 // Frame is one call. What the module does not tell is empty.
@@ -35,7 +35,7 @@ func (f Frame) FileAndLine() string {
 // Key is the same for the calls of one line. With no line it tells every call apart.
 func (f Frame) Key() string {
 	if f.File == "" {
-		return fmt.Sprintf("%s+%x", f.Module, f.Return)
+		return fmt.Sprintf("%s+%x", f.Module, f.ReturnAddress)
 	}
 	return f.FileAndLine()
 }
@@ -61,9 +61,9 @@ var (
 	toolkitModule   = regexp.MustCompile(`/(?:libcudart|libc|libstdc\+\+|libgomp|libpthread)\.so[^/]*$`)
 )
 
-// Paths returns the user's calls that led to a kernel's launch, innermost first. There are several only where
+// CallPaths returns the user's calls that led to a kernel's launch, innermost first. There are several only where
 // a function ends in a jump from one of several lines, and the stack cannot tell which.
-func (f *Finder) Paths(stack []Address, symbol string) [][]Frame {
+func (f *Finder) CallPaths(stack []Address, symbol string) [][]Frame {
 	paths := [][]Frame{nil}
 	for i, at := range stack {
 		if toolkitModule.MatchString(at.Module) {
@@ -72,12 +72,12 @@ func (f *Finder) Paths(stack []Address, symbol string) [][]Frame {
 		m := f.module(at.Module)
 		jumps := [][]Frame{nil}
 		if i > 0 && stack[i-1].Module == at.Module {
-			jumps = m.tailCallsBetween(at.Return, stack[i-1].Return)
+			jumps = m.tailCallsBetween(at.ReturnAddress, stack[i-1].ReturnAddress)
 		}
 		var longer [][]Frame
 		for _, path := range paths {
 			for _, jumped := range jumps {
-				longer = append(longer, slices.Concat(path, jumped, m.framesAt(at.Return)))
+				longer = append(longer, slices.Concat(path, jumped, m.framesAt(at.ReturnAddress)))
 			}
 		}
 		const mostPaths = 16

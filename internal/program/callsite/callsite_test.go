@@ -41,7 +41,7 @@ func pathsIn(t *testing.T, path string) (paths [][]Frame) {
 			require.NoError(t, err)
 			stack = append(stack, Address{path, at})
 		}
-		found := finder.Paths(stack, "_Z4stepi")
+		found := finder.CallPaths(stack, "_Z4stepi")
 		require.Len(t, found, 1)
 		paths = append(paths, found[0])
 	}

@@ -13,11 +13,11 @@ import (
 
 // module is an executable or a shared library. One that cannot be read tells nothing.
 type module struct {
-	path    string
-	symbols []elf.Symbol // of its functions, by address
-	data    *dwarf.Data  // nil with no debug information
-	tables  addressTables
-	units   map[dwarf.Offset]*compileUnit
+	path      string
+	symbols   []elf.Symbol // of its functions, by address
+	debugData *dwarf.Data  // nil with no debug information
+	tables    addressTables
+	units     map[dwarf.Offset]*compileUnit
 }
 
 func openModule(path string) *module {
@@ -30,7 +30,7 @@ func openModule(path string) *module {
 	symbols, _ := file.Symbols()        // a stripped file has none
 	m.symbols = slices.DeleteFunc(symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size == 0 })
 	slices.SortFunc(m.symbols, func(a, b elf.Symbol) int { return cmp.Compare(a.Value, b.Value) })
-	m.data, _ = file.DWARF() // nil if there is none
+	m.debugData, _ = file.DWARF() // nil if there is none
 	m.tables = addressTablesOf(file)
 	return m
 }
@@ -45,12 +45,12 @@ func (m *module) symbolAt(address uint64) string {
 
 // compileUnit is what one compiled file tells of its code.
 type compileUnit struct {
-	data   *dwarf.Data // that holds its entries
-	folder string
-	files  []*dwarf.LineFile
-	lines  []lineRange
-	scopes []scope // each before those inside it
-	calls  []call
+	data          *dwarf.Data // that holds its entries
+	compileFolder string
+	files         []*dwarf.LineFile
+	lines         []lineRange
+	scopes        []scope // each before those inside it
+	calls         []call
 }
 
 type lineRange struct {
@@ -82,19 +82,19 @@ const (
 )
 
 func (m *module) unitAt(address uint64) *compileUnit {
-	if m.data == nil {
+	if m.debugData == nil {
 		return nil
 	}
-	reader := m.data.Reader()
+	reader := m.debugData.Reader()
 	head, err := reader.SeekPC(address)
 	if err != nil {
 		return nil
 	}
 	if m.units[head.Offset] == nil {
-		u := &compileUnit{data: m.data}
-		u.folder, _ = head.Val(dwarf.AttrCompDir).(string)
-		u.readLines(m.data, head)
-		if split := m.tables.findDWO(head, u.folder, m.path); split != nil {
+		u := &compileUnit{data: m.debugData}
+		u.compileFolder, _ = head.Val(dwarf.AttrCompDir).(string)
+		u.readLines(m.debugData, head)
+		if split := m.tables.findDWO(head, u.compileFolder, m.path); split != nil {
 			u.data, reader = split, split.Reader()
 			_, _ = reader.Next() // the unit's own entry; after an error there are no scopes
 		}
@@ -159,10 +159,10 @@ func (m *module) framesAt(returns uint64) (frames []Frame) {
 		file, _ := s.entry.Val(dwarf.AttrCallFile).(int64)
 		line, _ := s.entry.Val(dwarf.AttrCallLine).(int64)
 		if len(frames) > 0 && int(file) < len(u.files) && u.files[file] != nil {
-			frames[0].File, frames[0].Line = plainfile.ResolvePath(u.folder, u.files[file].Name), int(line)
+			frames[0].File, frames[0].Line = plainfile.ResolvePath(u.compileFolder, u.files[file].Name), int(line)
 		}
 		function := u.attribute(s.entry.Offset, dwarf.AttrName)
-		frames = slices.Insert(frames, 0, Frame{at, function, plainfile.ResolvePath(u.folder, u.lines[i].file), u.lines[i].line})
+		frames = slices.Insert(frames, 0, Frame{at, function, plainfile.ResolvePath(u.compileFolder, u.lines[i].file), u.lines[i].line})
 	}
 	return frames
 }

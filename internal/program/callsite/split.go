@@ -23,7 +23,7 @@ const (
 )
 
 // addressTables are the sections of a module that its .dwo files refer to. They are nil if it has no such files.
-type addressTables struct{ addresses, ranges, units []byte }
+type addressTables struct{ addresses, ranges, debugInfo []byte }
 
 func addressTablesOf(file *elf.File) addressTables {
 	if file.Section(".debug_addr") == nil {
@@ -83,7 +83,7 @@ func (t addressTables) readDWO(skeleton *dwarf.Entry, path string) *dwarf.Data {
 		_ = data.AddSection(name, content) // it takes any bytes
 	}
 	head, err := data.Reader().Next()
-	if err != nil || head == nil || unitID(info, head) != unitID(t.units, skeleton) {
+	if err != nil || head == nil || unitID(info, head) != unitID(t.debugInfo, skeleton) {
 		return nil
 	}
 	return data

@@ -46,14 +46,14 @@ func (p Problem) Parameters() map[string]float64 {
 func (p Problem) Run() *results.Run {
 	threads := int64(p.N * p.Width)
 	run := &results.Run{
-		Format: results.Format, Started: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
+		Format: results.FormatVersion, Started: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
 		Device:   results.Device{Name: p.GPU, SMs: 2, Limits: occupancy.Limits{WarpsPerSM: 64, SharedBytesPerBlock: 64 << 10}},
-		Kernel:   results.Kernel{Name: "k", Entry: "k", Spec: Spec, UnexpandedBuild: &results.Build{}, Parameters: p.Parameters(), Threads: threads},
+		Kernel:   results.Kernel{Name: "k", Entry: "k", SpecYAML: Spec, UnexpandedBuild: &results.Build{}, Parameters: p.Parameters(), Threads: threads},
 		Settings: results.Settings{Vary: results.VaryBlock, Cache: results.Cold},
 	}
 	for _, block := range slices.Sorted(maps.Keys(p.US)) {
 		point := results.Point{
-			Block: block, Grid: (threads + int64(block) - 1) / int64(block), Threads: threads, SharedBytes: 4*block + p.Width,
+			Block: block, Grid: (threads + int64(block) - 1) / int64(block), WorkingThreads: threads, DynamicSharedBytes: 4*block + p.Width,
 			Status: results.OK, Occupancy: occupancy.Result{BlocksPerSM: 1, Percent: 50},
 		}
 		switch us := p.US[block]; us {
@@ -85,7 +85,7 @@ func Choose(options choose.Options, runs ...*results.Run) *choose.Answer {
 	for _, run := range runs {
 		suites = append(suites, results.SuiteOf(run))
 	}
-	return choose.Suites(options, suites...)
+	return choose.FromSuites(options, suites...)
 }
 
 // Problems draws up to 14 on up to three GPUs. On each, some block has a time. No loss is near 1, 3, 7 or 15%.

@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Format groups the digits of a count in threes: 67,108,864.
-func Format[N int | int64](n N) string { return humanize.Comma(int64(n)) }
+// WithCommas groups the digits of a count in threes: 67,108,864.
+func WithCommas[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // Of joins a count to a noun whose plural ends in s or es: "1 sample", "1,200 launches".
 func Of[N int | int64](n N, noun string) string {
@@ -21,7 +21,7 @@ func Of[N int | int64](n N, noun string) string {
 	if strings.HasSuffix(noun, "ch") {
 		noun += "e"
 	}
-	return Format(n) + " " + noun + "s"
+	return WithCommas(n) + " " + noun + "s"
 }
 
 // Bytes prints a size in KiB, MiB or GiB.

@@ -7,8 +7,8 @@ import (
 )
 
 func TestPrinting(t *testing.T) {
-	assert.Equal(t, "67,108,864", Format(1<<26))
-	assert.Equal(t, "-100", Format(-100))
+	assert.Equal(t, "67,108,864", WithCommas(1<<26))
+	assert.Equal(t, "-100", WithCommas(-100))
 	assert.Equal(t, "1 sample", Of(1, "sample"))
 	assert.Equal(t, "1,200 samples", Of(1200, "sample"))
 	assert.Equal(t, "256 MiB", Bytes(1<<28))

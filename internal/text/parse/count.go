@@ -62,7 +62,7 @@ func parseFactor(text string) (*big.Int, error) {
 func CountWithin(text string, least, most int64) (int64, error) {
 	n, err := Count(text)
 	if err == nil && (n < least || n > most) {
-		err = fmt.Errorf("%s is outside %s to %s", strings.TrimSpace(text), count.Format(least), count.Format(most))
+		err = fmt.Errorf("%s is outside %s to %s", strings.TrimSpace(text), count.WithCommas(least), count.WithCommas(most))
 	}
 	return n, err
 }

@@ -39,7 +39,7 @@ func TestParseNamesTheValueItRefuses(t *testing.T) {
 func TestFormattedCountsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.Int64Range(0, limit.Count).Draw(t, "n")
-		got, err := Count(strings.ReplaceAll(count.Format(n), ",", "_"))
+		got, err := Count(strings.ReplaceAll(count.WithCommas(n), ",", "_"))
 		require.NoError(t, err)
 		assert.Equal(t, n, got)
 	})

@@ -20,8 +20,8 @@ func Percent(text string) (float64, error) {
 	return pct, nil
 }
 
-// Threshold reads a percentage above zero.
-func Threshold(text string) (float64, error) {
+// ThresholdPct reads a percentage above zero.
+func ThresholdPct(text string) (float64, error) {
 	pct, err := Percent(text)
 	if err == nil && pct == 0 {
 		err = fmt.Errorf("%q is no threshold; write one above zero, such as 3%%", text)

@@ -17,13 +17,13 @@ func Configuration(c choose.Configuration) string {
 	return "block " + c.Shape.String() + " with " + c.Tuned.String()
 }
 
-// NeedsTable reports whether the overall configuration is not the whole answer.
-func NeedsTable(k *choose.Kernel) bool {
+// NeedsLaunchTable reports whether the overall configuration is not the whole answer.
+func NeedsLaunchTable(k *choose.Kernel) bool {
 	return len(k.Table) > 1 || len(k.Table) == 1 && (k.Overall == nil || k.Table[0].Configuration != k.Overall.Configuration)
 }
 
-// tableLossPct is the most that the table loses on any problem.
-func tableLossPct(k *choose.Kernel) (worst float64) {
+// worstTableLossPct is the most that the table loses on any problem.
+func worstTableLossPct(k *choose.Kernel) (worst float64) {
 	for _, row := range k.Table {
 		worst = max(worst, row.WorstLossPct)
 	}
@@ -32,7 +32,7 @@ func tableLossPct(k *choose.Kernel) (worst float64) {
 
 // Choice is a kernel's answer in one line.
 func Choice(k *choose.Kernel) string {
-	table := fmt.Sprintf("a table of %s loses %s", count.Of(len(k.Table), "row"), words.Percent(tableLossPct(k)))
+	table := fmt.Sprintf("a table of %s loses %s", count.Of(len(k.Table), "row"), words.Percent(worstTableLossPct(k)))
 	switch {
 	case len(k.Table) == 0:
 		return k.Name + ": nothing has a time"
@@ -54,7 +54,7 @@ func ChoiceDetails(kernels ...*choose.Kernel) []string {
 	for _, k := range kernels {
 		gpus = append(gpus, k.GPUs...)
 		for _, p := range k.Problems {
-			days = append(days, words.Date(p.Run.Started))
+			days = append(days, words.Date(p.NewestRun.Started))
 		}
 	}
 	if days == nil {

@@ -16,7 +16,7 @@ import (
 // MostChangedSize returns the size whose time changed most, among those that decided the verdict. It is nil if none has two times.
 func MostChangedSize(s compare.Sweep) *compare.Size {
 	sizes := s.Sizes
-	if !s.StillRed && (s.Verdict == compare.Slower || s.Verdict == compare.Faster) {
+	if !s.VerdictCarriedOver && (s.Verdict == compare.Slower || s.Verdict == compare.Faster) {
 		sizes = s.With(s.Verdict)
 	}
 	var most *compare.Size
@@ -31,7 +31,7 @@ func MostChangedSize(s compare.Sweep) *compare.Size {
 // SweepVerdict is the verdict in a few words.
 func SweepVerdict(s compare.Sweep) string {
 	share := fmt.Sprintf("%d of %s", len(s.With(s.Verdict)), count.Of(len(s.Sizes), "size"))
-	if s.StillRed {
+	if s.VerdictCarriedOver {
 		return "still " + string(s.Verdict) + ", until that is accepted"
 	}
 	switch s.Verdict {

@@ -29,23 +29,23 @@ func DescribeChange(old, now results.Output) (before, after string) {
 		return fmt.Sprintf(", %s with `check: %s`", old.Type, old.Check), fmt.Sprintf("%s with `check: %s`", now.Type, now.Check)
 	case old.ReducedValue != nil && now.ReducedValue != nil && differ(old.ReducedValue, now.ReducedValue, min(old.TypicalMagnitude, now.TypicalMagnitude)):
 		return fmt.Sprintf(" with the %s %.7g", old.Check, *old.ReducedValue), fmt.Sprintf("other values, with the %s %.7g", now.Check, *now.ReducedValue)
-	case now.Check != "elements" || old.Elements != now.Elements || len(old.Sample) != len(now.Sample), old.Checksum != "" && old.Checksum == now.Checksum:
+	case now.Check != "elements" || old.Elements != now.Elements || len(old.SampledValues) != len(now.SampledValues), old.Checksum != "" && old.Checksum == now.Checksum:
 		return "", ""
 	}
 	// One sampled value may be a sum that cancels.
 	var changed []int
-	for i := range now.Sample {
-		if differ(old.Sample[i], now.Sample[i], 0) {
+	for i := range now.SampledValues {
+		if differ(old.SampledValues[i], now.SampledValues[i], 0) {
 			changed = append(changed, i)
 		}
 	}
 	const typicalStep = 1e-4 // it is worked out from 16 bits of each value
 	switch {
-	case len(changed) > len(now.Sample)/8:
-		return " with a value such as " + formatSample(old.Sample[changed[0]]), "other values, such as " + formatSample(now.Sample[changed[0]]) + " there"
+	case len(changed) > len(now.SampledValues)/8:
+		return " with a value such as " + formatSample(old.SampledValues[changed[0]]), "other values, such as " + formatSample(now.SampledValues[changed[0]]) + " there"
 	case differ(&old.TypicalMagnitude, &now.TypicalMagnitude, 0) && math.Abs(now.TypicalMagnitude-old.TypicalMagnitude) > typicalStep*old.TypicalMagnitude:
 		return fmt.Sprintf(" with values of about %.5g", old.TypicalMagnitude), fmt.Sprintf("other values, of about %.5g", now.TypicalMagnitude)
-	case old.Checksum != "" && now.Checksum != "" && old.Block == now.Block:
+	case old.Checksum != "" && now.Checksum != "" && old.BlockLabel == now.BlockLabel:
 		return "", "other values in a few elements, or only in their rounding"
 	}
 	return "", ""

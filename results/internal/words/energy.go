@@ -33,7 +33,7 @@ func LeastEnergySentence(run *results.Run, summary results.Summary) string {
 		return ""
 	}
 	e, name := frugal.Point.Energy, run.Settings.Vary.BestPointName(frugal.Point)
-	uses := fmt.Sprintf("%s a launch at %.0f W", Joules(e.Joules), e.Watts)
+	uses := fmt.Sprintf("%s a launch at %.0f W", Joules(e.JoulesPerLaunch), e.Watts)
 	switch {
 	case frugal == best:
 		return "The fastest is also the most frugal: " + uses + "."
@@ -42,7 +42,7 @@ func LeastEnergySentence(run *results.Run, summary results.Summary) string {
 	case run.Axis().WorkFollowsGrid:
 		return fmt.Sprintf("The most frugal for its work is %s: %s.", name, uses)
 	}
-	savedPct := 100 * (1 - e.Joules/best.Point.Energy.Joules)
+	savedPct := 100 * (1 - e.JoulesPerLaunch/best.Point.Energy.JoulesPerLaunch)
 	text := fmt.Sprintf("The most frugal is %s: %s, which is %s less than at %s", name, uses, Percent(savedPct), run.Settings.Vary.BestPointName(best.Point))
 	if savedPct < energyNoisePct {
 		return text + " and within the measurement's noise."

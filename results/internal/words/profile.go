@@ -30,8 +30,8 @@ func Truncate(text string, most int) string {
 	return text
 }
 
-// KernelName fits a table. A long one is cut to its folder's name, which no other kernel has, or loses its namespaces.
-func KernelName(k *results.ProgramKernel) string {
+// ShortKernelName fits a table. A long one is cut to its folder's name, which no other kernel has, or loses its namespaces.
+func ShortKernelName(k *results.ProgramKernel) string {
 	const most = 44
 	switch {
 	case len(k.Name) <= most:
@@ -80,9 +80,9 @@ func ProfileFinding(p *results.Profile) string {
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status == results.Swept }):
 		finding = "no other block size is faster"
 	case TriedNoKernel(p):
-		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.Format(len(p.Kernels)), Percent(p.SharePct(p.Kernels[0].TotalUS)))
+		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.WithCommas(len(p.Kernels)), Percent(p.PctOfKernelTime(p.Kernels[0].TotalUS)))
 	}
-	examined := Percent(p.ExaminedPct()) + " examined"
+	examined := Percent(p.ReplayedTimePct()) + " examined"
 	if p.MissedLaunchReasons != nil {
 		examined = "not all launches were seen; of the rest, " + examined
 	}
@@ -98,18 +98,18 @@ func TriedNoKernel(p *results.Profile) bool {
 func WhyNotAdvised(p *results.Profile, c results.Candidate) string {
 	text := map[results.Verdict]string{
 		results.NotTried: "is not proved", results.NeedsBoundsCheck: "needs a bounds check", results.NeedsPTX: "needs PTX to be checked",
-		results.GridTooLarge: "needs too large a grid", results.SharedLine: "needs a line of its own", results.CannotBeChecked: "cannot be proved",
-		results.OtherResult: "changes the result", results.OutOfBounds: "goes out of bounds", results.Fails: "fails",
+		results.GridTooLarge: "needs too large a grid", results.LineLaunchesOtherKernels: "needs a line of its own", results.CannotBeChecked: "cannot be proved",
+		results.ChangesResult: "changes the result", results.OutOfBounds: "goes out of bounds", results.Fails: "fails",
 		results.GainTooSmall: "saves under 1%", results.NoDifference: "makes no difference", results.Slower: "slows the program",
 	}[c.Verdict]
 	if c.Verdict == results.NotTried {
-		text += " (" + Percent(p.SharePct(c.ReplaySavedUS)) + " in a replay)"
+		text += " (" + Percent(p.PctOfKernelTime(c.ReplaySavedUS)) + " in a replay)"
 	}
 	return "block " + c.Launch.Block.String() + " " + cmp.Or(text, "is "+string(c.Verdict))
 }
 
-// SharedGPU is the short form of results.WarnSharedGPU, for the line under a title.
-const SharedGPU = "another process was using the GPU"
+// SharedGPUNote is the short form of results.WarnSharedGPU, for the line under a title.
+const SharedGPUNote = "another process was using the GPU"
 
 // ProfileDetails go under the finding.
 func ProfileDetails(p *results.Profile) []string {
@@ -124,11 +124,11 @@ func ProfileDetails(p *results.Profile) []string {
 		}
 	}
 	details = append(details, Duration(*p.RankingRun.KernelUS)+" in "+count.Of(len(p.Kernels), "kernel"))
-	if p.RankingRun.Stopped {
+	if p.RankingRun.StoppedAtTimeLimit {
 		details = append(details, fmt.Sprintf("stopped after %.1f s", p.RankingRun.WallSeconds))
 	}
 	if slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Run != nil && k.Run.HasWarning(results.WarnSharedGPU) }) {
-		details = append(details, SharedGPU)
+		details = append(details, SharedGPUNote)
 	}
 	return append(details, "measured "+Date(p.Started))
 }
@@ -140,10 +140,10 @@ func GainSentence(summary results.Summary) string {
 	case summary.GainPct == nil:
 		return ""
 	case current == best && len(summary.Rows) > 1 && len(summary.Timed()) == 1:
-		return fmt.Sprintf("only block %s, which is in use, has a time: %s", best.Point.Label(), MeanTime(best.Measured))
+		return fmt.Sprintf("only block %s, which is in use, has a time: %s", best.Point.BlockLabel(), MeanTime(best.Measured))
 	case current == best:
-		return fmt.Sprintf("no size is faster than block %s, which is in use: %s", best.Point.Label(), MeanTime(best.Measured))
+		return fmt.Sprintf("no size is faster than block %s, which is in use: %s", best.Point.BlockLabel(), MeanTime(best.Measured))
 	}
 	return fmt.Sprintf("block %s saves %s against block %s, which is in use: %s, not %s",
-		best.Point.Label(), Percent(*summary.GainPct), current.Point.Label(), MeanTime(best.Measured), MeanTime(current.Measured))
+		best.Point.BlockLabel(), Percent(*summary.GainPct), current.Point.BlockLabel(), MeanTime(best.Measured), MeanTime(current.Measured))
 }

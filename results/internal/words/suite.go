@@ -15,7 +15,7 @@ import (
 func SuiteFinding(s *results.Suite) string {
 	sweeps, name := s.HeldSweeps(), cmp.Or(s.Name, "single runs")
 	finished := lists.Count(sweeps, func(s results.Sweep) bool { return s.State == results.Finished })
-	if s.Baseline {
+	if s.IsBaseline {
 		name = "The baseline of " + name
 	}
 	if finished == len(sweeps) {

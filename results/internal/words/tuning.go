@@ -12,7 +12,7 @@ import (
 
 // GainReferenceName names what a tuned run's gain is stated against.
 func GainReferenceName(run *results.Run) string {
-	if run.Settings.Current != nil && len(run.Tuning.AssumedNames) == 0 {
+	if run.Settings.CurrentBlock != nil && len(run.Tuning.NamesWithAssumedValue) == 0 {
 		return "the one in use"
 	}
 	return "the untuned kernel"
@@ -26,7 +26,7 @@ func TunedFinding(run *results.Run, summary results.Summary) string {
 	}
 	among := "best of all " + count.Of(run.Tuning.Tried, "configuration")
 	if !run.Tuning.TriedAll() {
-		among = "best of " + count.Format(run.Tuning.Tried) + " tried"
+		among = "best of " + count.WithCommas(run.Tuning.Tried) + " tried"
 	}
 	switch time := MeanTime(best.Measured); {
 	case best == summary.Current():
@@ -46,7 +46,7 @@ func SearchCoverage(t *results.Tuning) string {
 	if t.SizeEstimated && int64(t.Tried) >= t.SpaceSize*9/10 { // so the estimate was only what had been found
 		return count.Of(t.Tried, "configuration") + " (the constraints may allow more than could be found)"
 	}
-	size, share := count.Format(t.SpaceSize), 100*float64(t.Tried)/float64(max(1, t.SpaceSize))
+	size, share := count.WithCommas(t.SpaceSize), 100*float64(t.Tried)/float64(max(1, t.SpaceSize))
 	if t.SizeEstimated {
 		size = fmt.Sprintf("about %.1e", float64(t.SpaceSize))
 	}
@@ -54,7 +54,7 @@ func SearchCoverage(t *results.Tuning) string {
 	if share < 0.1 {
 		pct = "under 0.1%"
 	}
-	return fmt.Sprintf("%s of %s configurations (%s)", count.Format(t.Tried), size, pct)
+	return fmt.Sprintf("%s of %s configurations (%s)", count.WithCommas(t.Tried), size, pct)
 }
 
 // Budget prints a tuning's budget.
@@ -71,7 +71,7 @@ func NotableEffects(run *results.Run) (alone, together []results.Effect) {
 	all := results.Effects(run)
 	alone = lists.Filter(all, func(e results.Effect) bool { return len(e.Names) == 1 })
 	together = slices.DeleteFunc(all[len(alone):], func(e results.Effect) bool {
-		return e.Pct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.TriedAll()
+		return e.TimeChangePct < notablePct || e.Comparisons < fewestComparisons && !run.Tuning.TriedAll()
 	})
 	return alone, lists.First(together, most)
 }

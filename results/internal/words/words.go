@@ -18,8 +18,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// Decimals is how many decimal places show about four digits of v.
-func Decimals(v float64) int {
+// DecimalsForFourDigits is how many decimal places show about four digits of v.
+func DecimalsForFourDigits(v float64) int {
 	switch {
 	case v < 100:
 		return 2
@@ -30,10 +30,12 @@ func Decimals(v float64) int {
 }
 
 // FourDigits prints about four digits.
-func FourDigits(v float64) string { return strconv.FormatFloat(v, 'f', Decimals(v), 64) }
+func FourDigits(v float64) string { return strconv.FormatFloat(v, 'f', DecimalsForFourDigits(v), 64) }
 
 // ThreeDigits prints about three digits, where there is little room.
-func ThreeDigits(v float64) string { return strconv.FormatFloat(v, 'f', max(Decimals(v)-1, 0), 64) }
+func ThreeDigits(v float64) string {
+	return strconv.FormatFloat(v, 'f', max(DecimalsForFourDigits(v)-1, 0), 64)
+}
 
 // Microseconds prints a time with its unit.
 func Microseconds(us float64) string { return FourDigits(us) + " µs" }
@@ -49,8 +51,8 @@ func Workload(run *results.Run) string {
 		parameters = append(parameters, name+"="+strconv.FormatFloat(k.Parameters[name], 'f', -1, 64))
 	}
 	text := count.Of(k.Threads, "thread")
-	if least, most := run.ThreadRange(); !run.Axis().FixedBlock && least < most {
-		text = count.Format(least) + " to " + count.Of(most, "thread")
+	if least, most := run.ThreadCountRange(); !run.Axis().FixedBlock && least < most {
+		text = count.WithCommas(least) + " to " + count.Of(most, "thread")
 	}
 	if len(parameters) > 0 {
 		text += " (" + strings.Join(parameters, ", ") + ")"
@@ -59,13 +61,13 @@ func Workload(run *results.Run) string {
 		text = "up to " + text
 	}
 	if run.Axis().FixedBlock {
-		text = "block " + run.Points[0].Label() + ", " + text
+		text = "block " + run.Points[0].BlockLabel() + ", " + text
 	}
 	return text
 }
 
-// Conditions names the sampling and the cache state, and says if the run stopped early.
-func Conditions(run *results.Run, summary results.Summary) []string {
+// SamplingAndTimingConditions names the sampling and the cache state, and says if the run stopped early.
+func SamplingAndTimingConditions(run *results.Run, summary results.Summary) []string {
 	counts := lists.Map(summary.Timed(), func(r results.Row) int { return r.Measured.Samples })
 	if counts == nil {
 		return TimingConditions(run)
@@ -76,7 +78,7 @@ func Conditions(run *results.Run, summary results.Summary) []string {
 	}
 	text := count.Of(slices.Max(counts), "repeat") + " a " + noun
 	if least := slices.Min(counts); least < slices.Max(counts) {
-		text = count.Format(least) + " to " + text
+		text = count.WithCommas(least) + " to " + text
 	}
 	return append([]string{text}, TimingConditions(run)...)
 }
@@ -147,8 +149,8 @@ func List(names []string) string {
 // IntList lists block sizes.
 func IntList(blocks []int) string { return List(lists.Map(blocks, strconv.Itoa)) }
 
-// TiedWithBest returns the tied sizes other than the recommended one.
-func TiedWithBest(summary results.Summary) []string {
+// TiedBlockLabels returns the tied sizes other than the recommended one.
+func TiedBlockLabels(summary results.Summary) []string {
 	var tied []*results.Point
 	for _, row := range summary.Rows {
 		if row.Tied && row.Point != summary.Best().Point {
@@ -161,11 +163,13 @@ func TiedWithBest(summary results.Summary) []string {
 // BlockLabels names the points' blocks, in ascending order.
 func BlockLabels(points []*results.Point) []string {
 	sorted := slices.SortedFunc(slices.Values(points), func(a, b *results.Point) int { return dim.Compare(a.BlockDim(), b.BlockDim()) })
-	return lists.Map(sorted, (*results.Point).Label)
+	return lists.Map(sorted, (*results.Point).BlockLabel)
 }
 
 // ThreadsPerUS is a row's throughput.
-func ThreadsPerUS(row results.Row) float64 { return float64(row.Point.Threads) / row.Measured.MeanUS }
+func ThreadsPerUS(row results.Row) float64 {
+	return float64(row.Point.WorkingThreads) / row.Measured.MeanUS
+}
 
 // ShortHash cuts a digest short, as git does.
 func ShortHash(hex string) string { return hex[:min(len(hex), 12)] }
@@ -177,6 +181,6 @@ func SignedPercent(pct float64) string { return fmt.Sprintf("%+.1f%%", math.Roun
 func Date(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 // RestoredNames lists buffers and variables by name.
-func RestoredNames(all []results.Restored) string {
-	return cmp.Or(strings.Join(lists.Map(all, func(r results.Restored) string { return r.Name }), ", "), "nothing")
+func RestoredNames(all []results.RestoredBuffer) string {
+	return cmp.Or(strings.Join(lists.Map(all, func(r results.RestoredBuffer) string { return r.Name }), ", "), "nothing")
 }

@@ -28,18 +28,18 @@ const (
 
 // microbenchmark is a kernel, the elements that it goes round, and the units of work in one operation of a warp.
 type microbenchmark struct {
-	kernel    string
-	elements  int64
-	workPerOp float64
-	ratePerUS *float64
+	kernel             string
+	workingSetElements int64
+	workPerOp          float64
+	ratePerUS          *float64
 }
 
-func powerOfTwoBelow(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
+func powerOfTwoAtMost(n int64) int64 { return 1 << (bits.Len64(uint64(n)) - 1) }
 
 // Measure takes a timer that has begun a sweep. It returns zeros if too little memory is free.
 func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock.Timer) (c results.Ceilings, err error) {
 	const least = 1 << 10
-	inL2, beyondL2 := powerOfTwoBelow(max(d.L2Bytes/6, least)), powerOfTwoBelow(max(16*d.L2Bytes, least))
+	inL2, beyondL2 := powerOfTwoAtMost(max(d.L2Bytes/6, least)), powerOfTwoAtMost(max(16*d.L2Bytes, least))
 	if freeBytes < 2*beyondL2 {
 		return c, nil
 	}
@@ -61,10 +61,10 @@ func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock
 	m := benchRunner{stream, timer, module, data, int64(d.SMs * d.Limits.WarpsPerSM), &c}
 	const sectorsOfVectors, sectorsOfFloats, warpsPerBlock = 16, 4, 8
 	for _, l := range []microbenchmark{
-		{"reads", beyondL2 / 16, sectorsOfVectors, &c.DRAMSectors}, {"reads", inL2 / 16, sectorsOfVectors, &c.L2Sectors},
-		{"requests", inL2 / 4, occupancy.WarpSize, &c.L2Requests}, {"writes", inL2 / 4, 1 + sectorsOfFloats, &c.L2Packets},
-		{"atomics", inL2 / 4, sectorsOfFloats, &c.AtomicSectors}, {"hottest", 1, 1.0 / warpsPerBlock, &c.BusiestSectorAtomics},
-		{"wavefronts", 1, 2, &c.Wavefronts}, {"special", 1, 1, &c.SpecialFunction}, {"integer", 1, 1, &c.Integer}, {"fp64", 1, 1, &c.FP64}, {"fp32", 1, 1, &c.FP32},
+		{"reads", beyondL2 / 16, sectorsOfVectors, &c.DRAMSectorsPerUS}, {"reads", inL2 / 16, sectorsOfVectors, &c.L2SectorsPerUS},
+		{"requests", inL2 / 4, occupancy.WarpSize, &c.L2RequestsPerUS}, {"writes", inL2 / 4, 1 + sectorsOfFloats, &c.PacketsToL2PerUS},
+		{"atomics", inL2 / 4, sectorsOfFloats, &c.AtomicSectorsPerUS}, {"hottest", 1, 1.0 / warpsPerBlock, &c.BusiestSectorAtomicsPerUS},
+		{"wavefronts", 1, 2, &c.WavefrontsPerUS}, {"special", 1, 1, &c.SpecialInstructionsPerUS}, {"integer", 1, 1, &c.IntegerInstructionsPerUS}, {"fp64", 1, 1, &c.FP64InstructionsPerUS}, {"fp32", 1, 1, &c.FP32InstructionsPerUS},
 	} {
 		if err := m.measure(l); err != nil {
 			return c, err
@@ -78,12 +78,12 @@ func Measure(d results.Device, freeBytes int64, stream cuda.Stream, timer *clock
 }
 
 type benchRunner struct {
-	stream   cuda.Stream
-	timer    *clock.Timer
-	module   cuda.Module
-	data     cuda.Address
-	warps    int64 // that fill the GPU
-	ceilings *results.Ceilings
+	stream        cuda.Stream
+	timer         *clock.Timer
+	module        cuda.Module
+	data          cuda.Address
+	residentWarps int64 // that fill the GPU
+	ceilings      *results.Ceilings
 }
 
 // measure lengthens the launch until it is long enough, and keeps the best of a few.
@@ -92,9 +92,9 @@ func (m benchRunner) measure(l microbenchmark) error {
 	if err != nil {
 		return err
 	}
-	geometry, rounds := helpers.Geometry(m.warps*occupancy.WarpSize), 2.0
+	geometry, rounds := helpers.GeometryForThreads(m.residentWarps*occupancy.WarpSize), 2.0
 	launch := func() error {
-		return m.stream.Launch(function, geometry, m.data.Arg(), cuda.Uint32(uint32(l.elements)), cuda.Uint32(uint32(rounds)))
+		return m.stream.Launch(function, geometry, m.data.Arg(), cuda.Uint32(uint32(l.workingSetElements)), cuda.Uint32(uint32(rounds)))
 	}
 	sample := func() (func() error, error) { return launch, nil }
 	if err := m.timer.WarmUp(sample); err != nil {
@@ -110,7 +110,7 @@ func (m benchRunner) measure(l microbenchmark) error {
 			rounds *= math.Ceil(1.2 * minLaunchUS / us)
 			continue
 		}
-		*l.ratePerUS = max(*l.ratePerUS, math.Round(float64(m.warps)*rounds*chainsPerThread*l.workPerOp/us))
+		*l.ratePerUS = max(*l.ratePerUS, math.Round(float64(m.residentWarps)*rounds*chainsPerThread*l.workPerOp/us))
 		m.ceilings.SMMHz = max(m.ceilings.SMMHz, group.SMMHz[0])
 		taken++
 	}

@@ -27,16 +27,16 @@ type Checker struct {
 // buffer adds the copies that checking needs.
 type buffer struct {
 	*memory.Buffer
-	kept       cuda.Address // from a size that passed, a file or the reference kernel
-	keptLength int64
-	keptValue  Reduced
-	scales     cuda.Address // a size word for each element, from a size that passed; 0 until they are needed
+	kept        cuda.Address // from a size that passed, a file or the reference kernel
+	keptLength  int64
+	keptReduced Reduced
+	scales      cuda.Address // a size word for each element, from a size that passed; 0 until they are needed
 }
 
 // Kernel is one way to run the kernel.
 type Kernel struct {
-	Setup   results.Configuration
-	Lengths []int64 // of the buffers, in elements
+	Setup         results.Configuration
+	BufferLengths []int64 // of the buffers, in elements
 	// Run launches once and waits. It returns a rough time, and the __device__ variables that changed.
 	Run func() (us float64, changed []memory.ChangedVariable, err error)
 }
@@ -74,7 +74,7 @@ func (c *Checker) LoadExpected() error {
 		if b.ExpectedFile == nil {
 			continue
 		}
-		b.keptLength = b.ExpectedFile.Length * int64(b.Type.Lanes)
+		b.keptLength = b.ExpectedFile.Length * int64(b.Type.Components)
 		if err := b.Upload(b.kept, b.ExpectedFile); err != nil {
 			return fmt.Errorf("filling %s: %w", b.Name, err)
 		}
@@ -98,7 +98,7 @@ func (c *Checker) KeepReferenceOutputs() (err error) {
 
 func (b *buffer) reduceKept() (err error) {
 	if b.Check.IsReduction() {
-		b.keptValue, err = b.reduce(b.kept, b.keptLength)
+		b.keptReduced, err = b.reduce(b.kept, b.keptLength)
 	}
 	return err
 }

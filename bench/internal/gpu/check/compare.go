@@ -28,7 +28,7 @@ type Difference struct {
 func (c *Checker) compareOutput(index int, trial *Trial) error {
 	b := c.buffers[index]
 	t := helpers.Tolerance{Relative: b.Tolerance, Scale: b.ToleranceScale}
-	if c.rules.UnitScale {
+	if c.rules.ToleranceScaleIsOne {
 		t.Scale = 1
 	}
 	if b.Tolerance == 0 && !b.Scalar.IsFloat() {
@@ -36,7 +36,7 @@ func (c *Checker) compareOutput(index int, trial *Trial) error {
 	}
 	found, err := c.compareWithKept(b, t)
 	sumsScale := 0.0
-	if err == nil && found.CountDiffs() > 0 && !c.rules.UnitScale && t.Relative > 0 {
+	if err == nil && found.CountDiffs() > 0 && !c.rules.ToleranceScaleIsOne && t.Relative > 0 {
 		found, t, sumsScale, err = c.compareByScales(b, found)
 	}
 	for kind := helpers.Unwritten; kind < helpers.KindCount && err == nil; kind++ {
@@ -47,7 +47,7 @@ func (c *Checker) compareOutput(index int, trial *Trial) error {
 			kept, keptErr := c.Read(index, true, first)
 			scales, scaleErr := readScales(t, first)
 			if err = cmp.Or(gotErr, keptErr, scaleErr); err == nil {
-				d.Got, d.Want, d.Scale = got.Values[0], kept.Values[0], max(t.Scale, scales[0].size)
+				d.Got, d.Want, d.Scale = got.Values[0], kept.Values[0], max(t.Scale, scales[0].magnitude)
 				trial.Differences = append(trial.Differences, d)
 			}
 		}
@@ -55,23 +55,23 @@ func (c *Checker) compareOutput(index int, trial *Trial) error {
 	return err
 }
 
-func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.Slot, error) {
-	return helpers.Compare(c.kernels, helpers.Arrays{Got: b.Data, Want: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.Length, b.keptLength)}, t)
+func (c *Checker) compareWithKept(b *buffer, t helpers.Tolerance) (helpers.ReportSlot, error) {
+	return helpers.Compare(c.kernels, helpers.Arrays{Got: b.Data, Want: b.kept, Before: b.Initial, Scalar: b.Scalar, Length: min(b.LengthInScalars, b.keptLength)}, t)
 }
 
 // compareByScales follows a comparison that found differences without the elements' own scales.
 // One scale for all could hide an error in a small value, so that is only suggested.
-func (c *Checker) compareByScales(b *buffer, found helpers.Slot) (_ helpers.Slot, _ helpers.Tolerance, sumsScale float64, _ error) {
+func (c *Checker) compareByScales(b *buffer, found helpers.ReportSlot) (_ helpers.ReportSlot, _ helpers.Tolerance, sumsScale float64, _ error) {
 	// Where sums are taken in another order, most of the values that differ agree by their own size.
-	changed, _, _ := found.Differences(helpers.Changed)
-	reordered := found.CountClose() >= max(1, changed)
-	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scale: b.ToleranceScale, Scales: b.scales, MaxScale: math.Inf(1)}, sampleSpans(min(b.Length, b.keptLength))
+	changed, _, _ := found.Differences(helpers.ValueDiffers)
+	reordered := found.CountCloseButUnequal() >= max(1, changed)
+	t, spans := helpers.Tolerance{Relative: b.Tolerance, Scale: b.ToleranceScale, ElementScales: b.scales, MaxElementScale: math.Inf(1)}, sampleSpans(min(b.LengthInScalars, b.keptLength))
 	if !reordered && b.scales == 0 {
 		return found, t, 0, nil
 	}
 	kept, err := b.Read(b.kept, spans)
 	if !reordered { // so a difference of large inputs is not excused by their size
-		t.MaxScale = magnitude.TypicalOfSmallest(kept.Values)
+		t.MaxElementScale = magnitude.TypicalOfSmallest(kept.Values)
 	}
 	if err == nil && b.scales != 0 {
 		found, err = c.compareWithKept(b, t)
@@ -103,11 +103,11 @@ func estimateScale(got, kept []float64, scales []elementScale, tolerance float64
 			values = append(values, v)
 		}
 	}
-	guess := max(magnitude.TypicalSizeNearZero(values), magnitude.ScaleOfSteps(got, kept, tolerance))
+	guess := max(magnitude.TypicalNearZero(values), magnitude.ScaleOfQuantizedSums(got, kept, tolerance))
 	var nearZero []float64
 	for i, v := range kept {
 		if v != got[i] && math.Abs(v) < guess/4 {
-			nearZero = append(nearZero, scales[i].size)
+			nearZero = append(nearZero, scales[i].magnitude)
 		}
 	}
 	if nearZero != nil && stats.Median(nearZero) >= guess/4 {
@@ -118,7 +118,7 @@ func estimateScale(got, kept []float64, scales []elementScale, tolerance float64
 
 // elementScale is a size word, as compare in helpers.cu takes it.
 type elementScale struct {
-	size      float64
+	magnitude float64
 	isResidue bool
 }
 
@@ -126,14 +126,14 @@ func readScales(t helpers.Tolerance, spans []memory.Span) (scales []elementScale
 	const residueMark = 1 << 31
 	for _, span := range spans {
 		data := make([]byte, helpers.ScaleBytes*span.Length)
-		if t.Scales != 0 && err == nil {
-			err = (t.Scales + cuda.Address(helpers.ScaleBytes*span.Start)).Read(data)
+		if t.ElementScales != 0 && err == nil {
+			err = (t.ElementScales + cuda.Address(helpers.ScaleBytes*span.Start)).Read(data)
 		}
 		for i := range span.Length {
 			word := binary.LittleEndian.Uint32(data[helpers.ScaleBytes*i:])
 			scale := elementScale{math.Float64frombits(uint64(word&^residueMark) << 32), word&residueMark != 0}
 			if !scale.isResidue {
-				scale.size = min(scale.size, t.MaxScale)
+				scale.magnitude = min(scale.magnitude, t.MaxElementScale)
 			}
 			scales = append(scales, scale)
 		}

@@ -13,14 +13,14 @@ import (
 // Reduced is an output as one number.
 type Reduced struct {
 	Value float64
-	// Scale is the size against which its rounding is judged: for a sum, the root of the sum of squares.
-	Scale float64
+	// RoundingScale is the size against which its rounding is judged: for a sum, the root of the sum of squares.
+	RoundingScale float64
 	// IntegerSum is a sum of integers in 64 bits, where no large term hides a small one.
 	IntegerSum uint64
 	// Unwritten counts the elements of an out buffer that still hold the poison. Value leaves them out.
 	Unwritten int64
-	// TinyTerms counts the terms of a sum of floats that are too small, beside the others, for an error in them to show.
-	TinyTerms int64
+	// UncheckableTerms counts the terms of a sum of floats that are too small, beside the others, for an error in them to show.
+	UncheckableTerms int64
 }
 
 // reduce works on the host, a piece at a time.
@@ -38,7 +38,7 @@ func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) 
 		case b.Check == workload.CompareMax:
 			r.Value = max(r.Value, v)
 		default:
-			r.Value, r.Scale = r.Value+v, r.Scale+v*v
+			r.Value, r.RoundingScale = r.Value+v, r.RoundingScale+v*v
 			switch {
 			case b.Scalar.IsFloat():
 				sizes.Add(v)
@@ -52,9 +52,9 @@ func (b *buffer) reduce(base cuda.Address, length int64) (r Reduced, err error) 
 	for start := int64(0); start < length && err == nil; start += piece {
 		err = b.EachElement(base, []memory.Span{{Start: start, Length: min(piece, length-start)}}, add)
 	}
-	r.Scale = math.Sqrt(r.Scale)
-	if r.TinyTerms = sizes.CountNegligible(b.Tolerance * (r.Scale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
-		r.TinyTerms = sizes.Count()
+	r.RoundingScale = math.Sqrt(r.RoundingScale)
+	if r.UncheckableTerms = sizes.CountNegligible(b.Tolerance * (r.RoundingScale + math.Abs(r.Value))); math.IsNaN(r.Value) || math.IsInf(r.Value, 0) {
+		r.UncheckableTerms = sizes.Count()
 	}
 	return r, err
 }

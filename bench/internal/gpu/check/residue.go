@@ -13,8 +13,8 @@ import (
 // A residue is what is left of terms that cancel whatever the inputs are, such as a row's deviations from its mean.
 // It is all rounding, so a slight disturbance moves it about as far as a full one. Its scale is taken from the inputs.
 
-// residueRatio is reached by an element that a slight disturbance moves a 16th as far as a full one.
-const residueRatio = slightGain / helpers.FullGain / 16
+// residueSlightToFullRatio is reached by an element that a slight disturbance moves a 16th as far as a full one.
+const residueSlightToFullRatio = slightDisturbanceGain / helpers.FullDisturbanceGain / 16
 
 // retryWithResidueScales follows a trial with the measured scales.
 func (c *Checker) retryWithResidueScales(l Kernel, compare bool, trial Trial, outputs []*scaleMemory) (Trial, error) {
@@ -30,8 +30,8 @@ func (c *Checker) retryWithResidueScales(l Kernel, compare bool, trial Trial, ou
 			scale, err := c.residueScale(m)
 			if err == nil && scale > 0 {
 				widened = true
-				err = c.kernels.LaunchOver("widen_scales", m.Length, m.slightScales.Arg(), cuda.Uint64(uint64(m.Length)),
-					cuda.Float64(residueRatio), cuda.Uint32(uint32(stillToo)), cuda.Float64(scale), m.scales.Arg())
+				err = c.kernels.LaunchGridStride("widen_scales", m.LengthInScalars, m.slightScales.Arg(), cuda.Uint64(uint64(m.LengthInScalars)),
+					cuda.Float64(residueSlightToFullRatio), cuda.Uint32(uint32(stillToo)), cuda.Float64(scale), m.scales.Arg())
 			}
 			if err != nil {
 				return Trial{}, err
@@ -61,7 +61,7 @@ func (t Trial) differingElements(buffer int) (count int64) {
 // go to each output. It takes the least of these, and no more than the largest output.
 // It is 0 where other things look like residues: a race, and the coarse steps of 16-bit floats.
 func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
-	changes, err := helpers.Compare(c.kernels, helpers.Arrays{Got: m.Data, Want: m.undisturbed, Scalar: m.Scalar, Length: m.Length}, helpers.EqualBits)
+	changes, err := helpers.Compare(c.kernels, helpers.Arrays{Got: m.Data, Want: m.undisturbed, Scalar: m.Scalar, Length: m.LengthInScalars}, helpers.EqualBits)
 	if err != nil || changes.CountDiffs() > 0 || m.Scalar.Bytes() < 4 {
 		return 0, err
 	}
@@ -75,7 +75,7 @@ func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 			return 0, err
 		}
 		if sizes != nil {
-			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.Length)/float64(m.Length))))
+			scales = append(scales, stats.Median(sizes)*math.Sqrt(max(1, float64(b.LengthInScalars)/float64(m.LengthInScalars))))
 		}
 	}
 	outputs, err := m.sampleMagnitudes(m.Data)
@@ -87,7 +87,7 @@ func (c *Checker) residueScale(m *scaleMemory) (float64, error) {
 
 // sampleMagnitudes leaves out zeros, infinities and NaNs.
 func (b *buffer) sampleMagnitudes(from cuda.Address) (sizes []float64, err error) {
-	e, err := b.Read(from, sampleSpans(b.Length))
+	e, err := b.Read(from, sampleSpans(b.LengthInScalars))
 	for _, v := range e.Values {
 		if size := math.Abs(v); size > 0 && size <= math.MaxFloat64 {
 			sizes = append(sizes, size)

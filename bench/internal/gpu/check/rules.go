@@ -9,8 +9,8 @@ import (
 // Rules say what each buffer is held to.
 type Rules struct {
 	Buffers []workload.Buffer
-	// UnitScale judges errors against 1, as a CPU reference does, and not against each element's own scale.
-	UnitScale bool
+	// ToleranceScaleIsOne judges errors against 1, as a CPU reference does, and not against each element's own scale.
+	ToleranceScaleIsOne bool
 	// HasReference means that a reference kernel gives the right outputs.
 	HasReference bool
 }
@@ -21,10 +21,10 @@ func (r Rules) HasKnownOutput(buffer int) bool {
 	return b.Check != workload.CompareNothing && (b.ExpectedFile != nil || r.HasReference)
 }
 
-// HasScales reports whether RetryWithScales measures a buffer's scales.
-func (r Rules) HasScales(buffer int) bool {
+// CanMeasureScales reports whether RetryWithScales measures a buffer's scales.
+func (r Rules) CanMeasureScales(buffer int) bool {
 	b := r.Buffers[buffer]
-	return b.Check == workload.CompareElements && b.Tolerance > 0 && !r.UnitScale && slices.ContainsFunc(r.Buffers, r.isInputToDisturb)
+	return b.Check == workload.CompareElements && b.Tolerance > 0 && !r.ToleranceScaleIsOne && slices.ContainsFunc(r.Buffers, r.isInputToDisturb)
 }
 
 // isInputToDisturb takes integers only if there are no floats, as with quantised data. Beside floats they are mostly indices.

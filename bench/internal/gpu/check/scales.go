@@ -14,12 +14,12 @@ import (
 // as against their own size. Large values elsewhere in the output must not set that scale. docs/method.md gives the rules.
 
 const (
-	// RetryLaunches is the most launches that RetryWithScales makes.
-	RetryLaunches = 2*helpers.DisturbRounds + 3
+	// MaxRetryLaunches is the most launches that RetryWithScales makes.
+	MaxRetryLaunches = 2*helpers.DisturbRounds + 3
 
-	// A slight disturbance is 2^-slightShift of a full one.
-	slightShift = 10
-	slightGain  = 16 << slightShift
+	// A slight disturbance is 2^-slightDisturbanceShift of a full one.
+	slightDisturbanceShift = 10
+	slightDisturbanceGain  = 16 << slightDisturbanceShift
 )
 
 // scaleMemory is the memory in which one output's scales are measured.
@@ -43,19 +43,19 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 		}
 	}()
 	for i, b := range c.buffers {
-		if c.rules.HasScales(i) && err == nil {
+		if c.rules.CanMeasureScales(i) && err == nil {
 			outputs = append(outputs, &scaleMemory{buffer: b, index: i})
 			err = c.allocateScales(outputs[len(outputs)-1])
 		}
 		if b.Use == workload.In && c.rules.isInputToDisturb(b.Buffer.Buffer) && err == nil {
-			inputs[i], err = c.set.Allocator.Clone(c.kernels.Stream, b.Data, b.Bytes(b.Capacity))
+			inputs[i], err = c.set.Allocator.Clone(c.kernels.Stream, b.Data, b.Bytes(b.CapacityInScalars))
 		}
 	}
 	if e, ok := errors.AsType[*cuda.Error](err); ok && e.OutOfMemory() {
 		return c.Try(l, compare)
 	}
 	for round := 0; round < 2*helpers.DisturbRounds && err == nil; round++ {
-		if trial, err = c.launchDisturbed(l, round, inputs, outputs); trial.IllegalWrite != nil && !trial.IllegalWrite.OnlyInputs {
+		if trial, err = c.launchDisturbed(l, round, inputs, outputs); trial.IllegalWrite != nil && !trial.IllegalWrite.OnlyChangedInputs {
 			return trial, err
 		}
 	}
@@ -74,7 +74,7 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 	if trial, err = c.Try(l, compare); err == nil {
 		trial, err = c.retryWithResidueScales(l, compare, trial, outputs)
 	}
-	if slices.ContainsFunc(trial.Differences, func(d Difference) bool { return c.rules.HasScales(d.Buffer) }) {
+	if slices.ContainsFunc(trial.Differences, func(d Difference) bool { return c.rules.CanMeasureScales(d.Buffer) }) {
 		swap() // a wrong size's scales say nothing of a right one's
 	}
 	return trial, err
@@ -82,14 +82,14 @@ func (c *Checker) RetryWithScales(l Kernel, compare bool) (trial Trial, err erro
 
 func (c *Checker) allocateScales(m *scaleMemory) (err error) {
 	for _, words := range []*cuda.Address{&m.slightScales, &m.fullScales} {
-		if *words, err = c.set.Allocator.Alloc(helpers.ScaleBytes * m.Capacity); err != nil {
+		if *words, err = c.set.Allocator.Alloc(helpers.ScaleBytes * m.CapacityInScalars); err != nil {
 			return err
 		}
-		if err := c.kernels.Stream.Fill(*words, 0, m.Capacity); err != nil {
+		if err := c.kernels.Stream.Fill(*words, 0, m.CapacityInScalars); err != nil {
 			return err
 		}
 	}
-	m.undisturbed, err = c.set.Allocator.Clone(c.kernels.Stream, m.Data, m.Bytes(m.Capacity))
+	m.undisturbed, err = c.set.Allocator.Clone(c.kernels.Stream, m.Data, m.Bytes(m.CapacityInScalars))
 	return err
 }
 
@@ -98,12 +98,12 @@ func (c *Checker) allocateScales(m *scaleMemory) (err error) {
 func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, outputs []*scaleMemory) (Trial, error) {
 	slight, shift := round < helpers.DisturbRounds, 0
 	if slight {
-		shift = slightShift
+		shift = slightDisturbanceShift
 	}
-	err := c.set.Reset(l.Lengths)
+	err := c.set.Reset(l.BufferLengths)
 	for i, b := range c.buffers {
 		if c.rules.isInputToDisturb(b.Buffer.Buffer) && err == nil {
-			input := helpers.Arrays{Got: b.Data, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.Length}
+			input := helpers.Arrays{Got: b.Data, Before: cmp.Or(inputs[i], b.Initial), Scalar: b.Scalar, Length: b.LengthInScalars}
 			err = c.kernels.Queue(helpers.DisturbInputCall(input, shift, round, i))
 		}
 	}
@@ -112,11 +112,11 @@ func (c *Checker) launchDisturbed(l Kernel, round int, inputs []cuda.Address, ou
 	}
 	trial, err := c.launchOnce(l)
 	for _, m := range outputs {
-		gain, limits, scales := float64(helpers.FullGain), m.slightScales, m.fullScales
+		gain, limits, scales := float64(helpers.FullDisturbanceGain), m.slightScales, m.fullScales
 		if slight {
-			gain, limits, scales = slightGain, 0, m.slightScales
+			gain, limits, scales = slightDisturbanceGain, 0, m.slightScales
 		}
-		moved := helpers.Arrays{Got: m.Data, Want: m.undisturbed, Scalar: m.Scalar, Length: m.Length}
+		moved := helpers.Arrays{Got: m.Data, Want: m.undisturbed, Scalar: m.Scalar, Length: m.LengthInScalars}
 		if err == nil {
 			err = c.kernels.Queue(helpers.RaiseScalesCall(moved, gain, limits, scales))
 		}

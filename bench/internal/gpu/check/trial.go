@@ -10,7 +10,7 @@ import (
 
 // Trial is the outcome of one launch on fresh outputs. After an IllegalWrite, the fields that follow it are empty.
 type Trial struct {
-	TimeUS       float64 // rough: good for sizing groups, never reported
+	RoughTimeUS  float64 // rough: good for sizing groups, never reported
 	IllegalWrite *memory.IllegalWrite
 	Differences  []Difference
 	Reductions   []Reduction
@@ -32,13 +32,13 @@ type Reduction struct {
 // OutputStats describes what a launch wrote to one buffer.
 type OutputStats struct {
 	Written, NotFinite int64
-	Magnitude          float64 // about the geometric mean of the sizes that are finite and not zero
+	TypicalMagnitude   float64 // about the geometric mean of the sizes that are finite and not zero
 	Checksum           uint64
 }
 
 // Try launches once on fresh outputs. It compares them whole with those that are known and, if asked, with the other kept ones.
 func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
-	if err := c.set.Reset(l.Lengths); err != nil {
+	if err := c.set.Reset(l.BufferLengths); err != nil {
 		return Trial{}, err
 	}
 	trial, err := c.launchOnce(l)
@@ -51,18 +51,18 @@ func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 		}
 		return trial, nil
 	}
-	if !compare || !c.rules.UnitScale {
+	if !compare || !c.rules.ToleranceScaleIsOne {
 		if trial.Stats, err = c.outputStats(); err != nil {
 			return Trial{}, err
 		}
 	}
 	for i, b := range c.buffers {
 		if b.Check.IsReduction() {
-			got, err := b.reduce(b.Data, b.Length)
+			got, err := b.reduce(b.Data, b.LengthInScalars)
 			if err != nil {
 				return Trial{}, err
 			}
-			trial.Reductions = append(trial.Reductions, Reduction{i, got, b.keptValue})
+			trial.Reductions = append(trial.Reductions, Reduction{i, got, b.keptReduced})
 		}
 		// An element for each block can be compared only at the same block size.
 		sameSetup := compare && l.Setup == c.keptConfig && !c.rules.HasKnownOutput(i)
@@ -77,7 +77,7 @@ func (c *Checker) Try(l Kernel, compare bool) (Trial, error) {
 
 // launchOnce works on the buffers as they are, and looks at what the launch did outside them.
 func (c *Checker) launchOnce(l Kernel) (trial Trial, err error) {
-	if trial.TimeUS, trial.Variables, err = l.Run(); err == nil {
+	if trial.RoughTimeUS, trial.Variables, err = l.Run(); err == nil {
 		trial.IllegalWrite, err = c.set.FindIllegalWrite()
 	}
 	return trial, err
@@ -102,8 +102,8 @@ func (c *Checker) KeepOutputs() error {
 }
 
 func (c *Checker) keepOutput(b *buffer) error {
-	b.keptLength = b.Length
-	if err := c.kernels.Stream.Copy(b.kept, b.Data, b.Bytes(b.Length)); err != nil {
+	b.keptLength = b.LengthInScalars
+	if err := c.kernels.Stream.Copy(b.kept, b.Data, b.Bytes(b.LengthInScalars)); err != nil {
 		return err
 	}
 	return b.reduceKept()
@@ -113,13 +113,13 @@ func (c *Checker) outputStats() ([]OutputStats, error) {
 	calls := make([]helpers.Call, len(c.buffers))
 	for i, b := range c.buffers {
 		if b.Use != workload.In {
-			calls[i] = helpers.SurveyCall(helpers.Arrays{Got: b.Data, Before: b.Initial, Scalar: b.Scalar, Length: b.Length}, false)
+			calls[i] = helpers.WrittenElementStatsCall(helpers.Arrays{Got: b.Data, Before: b.Initial, Scalar: b.Scalar, Length: b.LengthInScalars}, false)
 		}
 	}
 	slots, err := c.kernels.Report(calls...)
 	surveys := make([]OutputStats, len(slots))
 	for i, words := range slots {
-		surveys[i] = OutputStats{Written: int64(words[0]), NotFinite: int64(words[1]), Magnitude: words.TypicalMagnitude(), Checksum: words[4]}
+		surveys[i] = OutputStats{Written: int64(words[0]), NotFinite: int64(words[1]), TypicalMagnitude: words.TypicalMagnitude(), Checksum: words[4]}
 	}
 	return surveys, err
 }

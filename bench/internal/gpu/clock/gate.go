@@ -35,7 +35,7 @@ func newGate() gate {
 // run queues work and waits for it. The work runs again if the gate did not hold.
 func (g *gate) run(stream cuda.Stream, queue func() error) error {
 	for try := 1; ; try++ {
-		valid, err := g.queueBlocked(stream, queue)
+		valid, err := g.queueBehindGate(stream, queue)
 		if err == nil {
 			err = stream.Synchronize()
 		}
@@ -48,9 +48,9 @@ func (g *gate) run(stream cuda.Stream, queue func() error) error {
 	}
 }
 
-// queueBlocked reports false if the deadline opened the gate. That happens when a launch waits for the GPU,
+// queueBehindGate reports false if the deadline opened the gate. That happens when a launch waits for the GPU,
 // which waits for the gate; the timer's goroutine needs no driver call to break the circle.
-func (g *gate) queueBlocked(stream cuda.Stream, queue func() error) (valid bool, err error) {
+func (g *gate) queueBehindGate(stream cuda.Stream, queue func() error) (valid bool, err error) {
 	if g.whyOff != "" {
 		return true, queue()
 	}

@@ -6,8 +6,8 @@ import "time"
 type SustainedRun struct {
 	Began, Ended time.Time
 	Samples      int
-	// TimedUS is the part of SpanUS that lay between the samples' events. The rest went to flushing and restoring.
-	TimedUS, SpanUS float64
+	// TimedUS is the part of TotalUS that lay between the samples' events. The rest went to flushing and restoring.
+	TimedUS, TotalUS float64
 }
 
 // queueDepth keeps the GPU at work while the host reads a sample's events.
@@ -33,7 +33,7 @@ func (t *Timer) Sustain(sample Sample, duration time.Duration) (SustainedRun, er
 		}
 		if ahead == 0 {
 			s.Ended = time.Now()
-			s.SpanUS, err = t.ends[(queued-1)%queueDepth].MicrosecondsSince(origin)
+			s.TotalUS, err = t.ends[(queued-1)%queueDepth].MicrosecondsSince(origin)
 			break
 		}
 		var us float64

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// MaxGroup is the most samples that one call takes.
-	MaxGroup = 48
+	// MaxGroupSamples is the most samples that one call takes.
+	MaxGroupSamples = 48
 
-	clockBytes = 4
+	clockReadingBytes = 4
 	// ReadingsBytes is the size of the memory that BeginSweep takes for the SM clock.
-	ReadingsBytes = clockBytes * (MaxGroup + 2)
+	ReadingsBytes = clockReadingBytes * (MaxGroupSamples + 2)
 )
 
 // Group is the outcome of timing some launches one after another.
@@ -38,21 +38,21 @@ type Sample func() (launch func() error, err error)
 // Timer is made once for a context.
 type Timer struct {
 	kernels      *helpers.Kernels
-	starts, ends [MaxGroup]cuda.Event
+	starts, ends [MaxGroupSamples]cuda.Event
 	initialGate  gate
 	traits       EventTraits // zero until Calibrate
 
 	// These are one sweep's.
-	gate                 gate
-	clocks, highestClock cuda.Address
-	flushBuffer          cuda.Address
-	flushBytes           int64
+	gate                          gate
+	smClockReadings, highestClock cuda.Address
+	flushBuffer                   cuda.Address
+	flushBytes                    int64
 }
 
 // New needs a current context.
 func New(kernels *helpers.Kernels) (t *Timer, err error) {
 	t = &Timer{kernels: kernels, initialGate: newGate()}
-	for i := range MaxGroup {
+	for i := range MaxGroupSamples {
 		if t.starts[i], err = cuda.NewEvent(); err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func FlushBytes(device results.Device, cache results.Cache) int64 {
 
 // BeginSweep forgets the sweep before. Each sample then reads the flush memory first; with no bytes, the cache stays warm.
 func (t *Timer) BeginSweep(readings, flush cuda.Address, flushBytes int64) error {
-	t.highestClock, t.clocks = readings, readings+clockBytes
+	t.highestClock, t.smClockReadings = readings, readings+clockReadingBytes
 	t.gate.flag, t.gate.whyOff = t.initialGate.flag, t.initialGate.whyOff // the tickets go on rising
 	if t.flushBuffer, t.flushBytes = flush, flushBytes; flushBytes > 0 {
 		if err := t.kernels.Stream.Fill(flush, 0x5a5a5a5a, flushBytes/4); err != nil {
@@ -112,7 +112,7 @@ func (t *Timer) WarmUp(sample Sample) error {
 	return t.kernels.Stream.Synchronize()
 }
 
-// Time takes up to MaxGroup samples, whose kernels have all been launched before.
+// Time takes up to MaxGroupSamples samples, whose kernels have all been launched before.
 func (t *Timer) Time(samples []Sample) (Group, error) {
 	for first := 0; first < len(samples); first += t.traits.SamplesPerGate {
 		gated := samples[first:min(first+t.traits.SamplesPerGate, len(samples))]
@@ -122,11 +122,11 @@ func (t *Timer) Time(samples []Sample) (Group, error) {
 	}
 
 	group := Group{WhyUngated: t.WhyUngated()}
-	clocks := make([]byte, clockBytes*(len(samples)+1))
-	if err := t.clocks.Read(clocks); err != nil {
+	clocks := make([]byte, clockReadingBytes*(len(samples)+1))
+	if err := t.smClockReadings.Read(clocks); err != nil {
 		return Group{}, err
 	}
-	for word := range slices.Chunk(clocks, clockBytes) {
+	for word := range slices.Chunk(clocks, clockReadingBytes) {
 		group.SMMHz = append(group.SMMHz, math.Round(float64(math.Float32frombits(binary.LittleEndian.Uint32(word)))))
 	}
 	for slot := range samples {
@@ -161,7 +161,7 @@ func (t *Timer) QueueFlush() error {
 		return nil
 	}
 	vectors := t.flushBytes / 16
-	return t.kernels.LaunchOver("flush_l2", vectors, t.flushBuffer.Arg(), cuda.Uint64(uint64(vectors)))
+	return t.kernels.LaunchGridStride("flush_l2", vectors, t.flushBuffer.Arg(), cuda.Uint64(uint64(vectors)))
 }
 
 func (t *Timer) queueTimed(slot int, launch func() error) error {
@@ -169,7 +169,7 @@ func (t *Timer) queueTimed(slot int, launch func() error) error {
 }
 
 func (t *Timer) queueClockReading(slot int) error {
-	return t.kernels.LaunchOneThread("read_clock", (t.clocks + cuda.Address(slot*clockBytes)).Arg(), t.highestClock.Arg())
+	return t.kernels.LaunchOneThread("read_clock", (t.smClockReadings + cuda.Address(slot*clockReadingBytes)).Arg(), t.highestClock.Arg())
 }
 
 // WhyUngated says why the gate has been given up. It is empty while the gate holds.

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// maxPerGate is small because a longer queue slows the events: on an H200, from four samples on,
+	// maxSamplesPerGate is small because a longer queue slows the events: on an H200, from four samples on,
 	// by up to 1.3 µs depending on a sample's place. Sizes that are sampled in short rounds would look faster.
-	maxPerGate = 2
+	maxSamplesPerGate = 2
 	// coarseTickUS is where a tick's phase could move a mean by more than a tie's margin.
 	coarseTickUS = 0.1
 	// A spin that takes stalledSpinUS longer than the shortest has waited for other work. That wait is no tick.
@@ -32,10 +32,10 @@ func (t *Timer) Calibrate() (EventTraits, error) {
 		return t.traits, nil
 	}
 	defer t.SetFlushBytes(t.flushBytes)
-	t.flushBytes, t.traits.SamplesPerGate = 0, maxPerGate
-	samples := make([]Sample, MaxGroup)
+	t.flushBytes, t.traits.SamplesPerGate = 0, maxSamplesPerGate
+	samples := make([]Sample, MaxGroupSamples)
 	for i := range samples {
-		n := i / maxPerGate
+		n := i / maxSamplesPerGate
 		cycles := 397*n + n*n // in uneven steps, which could not pass for a tick, up to about 5 µs
 		samples[i] = func() (func() error, error) { return func() error { return t.queueSpin(cycles) }, nil }
 	}
@@ -81,11 +81,11 @@ func tickOf(timesUS []float64) float64 {
 // queuePositionAffectsTime takes the same work twice behind each gate, and reports whether its place clearly changes its time.
 func queuePositionAffectsTime(timesUS []float64) bool {
 	var differences []float64
-	for pair := range slices.Chunk(timesUS, maxPerGate) {
+	for pair := range slices.Chunk(timesUS, maxSamplesPerGate) {
 		differences = append(differences, pair[1]-pair[0])
 	}
 	d := stats.Describe(differences, tickOf(timesUS))
-	return math.Abs(d.Mean) > max(d.CI95, stats.TimerResolution(slices.Min(timesUS), false))
+	return math.Abs(d.Mean) > max(d.CI95HalfWidth, stats.ResolutionFromFloor(slices.Min(timesUS), false))
 }
 
 // queueRandomDelay keeps a coarse tick's rounding fair. A clock reading ends on a tick, so the next launch would always start at one phase.

@@ -10,7 +10,7 @@ import (
 
 // readings are what Calibrate would see. A share of them is off the tick.
 func readings(random *rand.Rand, tickUS, secondUS, offShare float64) (times []float64) {
-	for i := range MaxGroup {
+	for i := range MaxGroupSamples {
 		n := float64(i / 2)
 		us := 2.4 + (397*n+n*n)/1755 + 0.03*random.Float64() + secondUS*float64(i%2)
 		if random.Float64() >= offShare {

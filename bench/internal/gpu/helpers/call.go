@@ -14,11 +14,11 @@ type Call struct {
 	Args     []cuda.Arg
 }
 
-// Slot is what one launch of a helper reports: for compare, three words of each DifferenceKind and one more.
-type Slot [3*KindCount + 1]uint64
+// ReportSlot is what one launch of a helper reports: for compare, three words of each DifferenceKind and one more.
+type ReportSlot [3*KindCount + 1]uint64
 
 const (
-	slotBytes   = 8 * len(Slot{})
+	slotBytes   = 8 * len(ReportSlot{})
 	reportSlots = 256
 	// ReportBytes is the memory that the helpers report in.
 	ReportBytes = int64(reportSlots * slotBytes)
@@ -29,8 +29,8 @@ var helpersWithSlot = []string{"compare", "survey", "digest", "checksum"}
 // InProgramKernels has the helpers that a paused program needs.
 var InProgramKernels = []string{"fill", "disturb", "note_movement", "compare", "survey", "digest"}
 
-// ArgsWith adds the slot, if the helper takes one.
-func (c Call) ArgsWith(slot cuda.Address) []cuda.Arg {
+// ArgsWithSlot adds the slot, if the helper takes one.
+func (c Call) ArgsWithSlot(slot cuda.Address) []cuda.Arg {
 	if slices.Contains(helpersWithSlot, c.Name) {
 		return append(c.Args, slot.Arg())
 	}
@@ -39,28 +39,28 @@ func (c Call) ArgsWith(slot cuda.Address) []cuda.Arg {
 
 // Reporter runs helpers in the worker, or in a program that has paused.
 type Reporter interface {
-	Report(calls ...Call) ([]Slot, error)
+	Report(calls ...Call) ([]ReportSlot, error)
 }
 
 // Report makes one call.
-func Report(r Reporter, call Call) (Slot, error) {
+func Report(r Reporter, call Call) (ReportSlot, error) {
 	slots, err := r.Report(call)
 	if err != nil {
-		return Slot{}, err
+		return ReportSlot{}, err
 	}
 	return slots[0], nil
 }
 
 // Report gives each call a slot of zeros, and reads many at once. The zero Call launches nothing.
-func (k *Kernels) Report(calls ...Call) (slots []Slot, err error) {
-	slots = make([]Slot, len(calls))
+func (k *Kernels) Report(calls ...Call) (slots []ReportSlot, err error) {
+	slots = make([]ReportSlot, len(calls))
 	for first := 0; first < len(calls) && err == nil; first += reportSlots {
 		part := calls[first:min(first+reportSlots, len(calls))]
 		data := make([]byte, len(part)*slotBytes)
 		err = k.Stream.Fill(k.ReportMemory, 0, int64(len(data)/4))
 		for i, call := range part {
 			if call.Name != "" && err == nil {
-				err = k.LaunchOver(call.Name, call.Elements, call.ArgsWith(k.ReportMemory+cuda.Address(i*slotBytes))...)
+				err = k.LaunchGridStride(call.Name, call.Elements, call.ArgsWithSlot(k.ReportMemory+cuda.Address(i*slotBytes))...)
 			}
 		}
 		if err == nil {
@@ -72,7 +72,9 @@ func (k *Kernels) Report(calls ...Call) (slots []Slot, err error) {
 }
 
 // Queue is for a Call that reports nothing.
-func (k *Kernels) Queue(call Call) error { return k.LaunchOver(call.Name, call.Elements, call.Args...) }
+func (k *Kernels) Queue(call Call) error {
+	return k.LaunchGridStride(call.Name, call.Elements, call.Args...)
+}
 
 // Digest is two sums over the 32-bit words of some memory: one that depends on their places, and one that does not.
 type Digest struct{ Ordered, Unordered uint64 }

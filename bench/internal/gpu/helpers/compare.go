@@ -13,20 +13,20 @@ type DifferenceKind int
 
 // The kinds.
 const (
-	Unwritten  DifferenceKind = iota // the trial left it alone
-	ExtraWrite                       // only the trial wrote it
-	Changed                          // both wrote it
+	Unwritten    DifferenceKind = iota // the trial left it alone
+	ExtraWrite                         // only the trial wrote it
+	ValueDiffers                       // both wrote it
 	KindCount
 )
 
 // Tolerance is how far two values may differ.
 type Tolerance struct {
-	Relative float64      // negative for equal bits
-	Scale    float64      // of every element
-	Scales   cuda.Address // a size word for each element, or 0
-	MaxScale float64      // that such a word counts for
-	// With Epsilon, an element is judged by its change from Before, and may be off by this share of its value too.
-	Epsilon float64
+	Relative        float64      // negative for equal bits
+	Scale           float64      // of every element
+	ElementScales   cuda.Address // a size word for each element, or 0
+	MaxElementScale float64      // that such a word counts for
+	// With RoundingOfValue, an element is judged by its change from Before, and may be off by this share of its value too.
+	RoundingOfValue float64
 }
 
 // EqualBits allows no difference.
@@ -57,26 +57,30 @@ func (a Arrays) call(name string, pointers []cuda.Address, own ...cuda.Arg) Call
 // CompareCall reports the differences.
 func CompareCall(a Arrays, t Tolerance) Call {
 	return a.call("compare", []cuda.Address{a.Got, a.Want, a.Before}, cuda.Uint64(Poison(a.Scalar)),
-		cuda.Float64(t.Relative), cuda.Float64(t.Scale), t.Scales.Arg(), cuda.Float64(t.MaxScale), cuda.Float64(t.Epsilon))
+		cuda.Float64(t.Relative), cuda.Float64(t.Scale), t.ElementScales.Arg(), cuda.Float64(t.MaxElementScale), cuda.Float64(t.RoundingOfValue))
 }
 
 // Compare makes a CompareCall.
-func Compare(r Reporter, a Arrays, t Tolerance) (Slot, error) { return Report(r, CompareCall(a, t)) }
+func Compare(r Reporter, a Arrays, t Tolerance) (ReportSlot, error) {
+	return Report(r, CompareCall(a, t))
+}
 
 // Differences returns how many elements differ in one way, and the first and the last of them.
-func (s Slot) Differences(kind DifferenceKind) (count, first, last int64) {
+func (s ReportSlot) Differences(kind DifferenceKind) (count, first, last int64) {
 	words := s[3*kind:]
 	return int64(words[0]), int64(^words[1]), int64(words[2])
 }
 
 // CountDiffs counts the elements that differ in any way.
-func (s Slot) CountDiffs() int64 { return int64(s[3*Unwritten] + s[3*ExtraWrite] + s[3*Changed]) }
+func (s ReportSlot) CountDiffs() int64 {
+	return int64(s[3*Unwritten] + s[3*ExtraWrite] + s[3*ValueDiffers])
+}
 
-// CountClose counts the elements that are not equal, but within the tolerance.
-func (s Slot) CountClose() int64 { return int64(s[3*KindCount]) }
+// CountCloseButUnequal counts the elements that are not equal, but within the tolerance.
+func (s ReportSlot) CountCloseButUnequal() int64 { return int64(s[3*KindCount]) }
 
-// SurveyCall describes the elements of Got that were written, or with ofChange how much they differ from Before.
-func SurveyCall(a Arrays, ofChange bool) Call {
+// WrittenElementStatsCall describes the elements of Got that were written, or with ofChange how much they differ from Before.
+func WrittenElementStatsCall(a Arrays, ofChange bool) Call {
 	var flag uint32
 	if ofChange {
 		flag = 1
@@ -85,7 +89,7 @@ func SurveyCall(a Arrays, ofChange bool) Call {
 }
 
 // TypicalMagnitude is, for a survey, about the geometric mean of the sizes that are finite and not zero. It is 0 if there are none.
-func (s Slot) TypicalMagnitude() float64 {
+func (s ReportSlot) TypicalMagnitude() float64 {
 	const dropped = 32 + 4 // of a double's bits, by survey in helpers.cu
 	return math.Float64frombits(s[3] / max(s[2], 1) << dropped)
 }

@@ -10,8 +10,8 @@ const (
 	// DisturbRounds is enough that no element of a large output stays still through all of them by chance.
 	// They come in mirrored pairs, so that a sum which is clamped at zero moves in one of each.
 	DisturbRounds = 12
-	// FullGain turns a movement into a scale. A full disturbance moves an input by up to a third of its size.
-	FullGain = 4
+	// FullDisturbanceGain turns a movement into a scale. A full disturbance moves an input by up to a third of its size.
+	FullDisturbanceGain = 4
 	// ScaleBytes is what an element's scale takes.
 	ScaleBytes = 4
 )

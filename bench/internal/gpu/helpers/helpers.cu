@@ -4,7 +4,7 @@ typedef unsigned long long u64;
 #define FIRST_INDEX ((u64)blockIdx.x * blockDim.x + threadIdx.x)
 #define STRIDE ((u64)gridDim.x * blockDim.x)
 
-// The values of element.Scalar and kernels.FillKind in Go.
+// The values of element.Scalar and workload.FillKind in Go.
 enum { I8 = 1, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64 };
 enum { RAMP = 1, UNIFORM, NORMAL, INDICES };
 

@@ -49,9 +49,9 @@ func ResidentThreads(device results.Device) int64 {
 	return int64(device.SMs * device.Limits.WarpsPerSM * occupancy.WarpSize)
 }
 
-// LaunchOver queues a helper that strides over n elements, on a grid that just fills the GPU.
-func (k *Kernels) LaunchOver(name string, n int64, args ...cuda.Arg) error {
-	return k.Stream.Launch(k.functions[name], Geometry(min(n, k.residentThreads)), args...)
+// LaunchGridStride queues a helper that strides over n elements, on a grid that just fills the GPU.
+func (k *Kernels) LaunchGridStride(name string, n int64, args ...cuda.Arg) error {
+	return k.Stream.Launch(k.functions[name], GeometryForThreads(min(n, k.residentThreads)), args...)
 }
 
 // LaunchOneThread queues a helper.
@@ -59,8 +59,8 @@ func (k *Kernels) LaunchOneThread(name string, args ...cuda.Arg) error {
 	return k.Stream.Launch(k.functions[name], cuda.Geometry{Grid: dim.Of(1), Block: dim.Of(1)}, args...)
 }
 
-// Geometry gives this many threads blocks of 256.
-func Geometry(threads int64) cuda.Geometry {
+// GeometryForThreads gives this many threads blocks of 256.
+func GeometryForThreads(threads int64) cuda.Geometry {
 	const block = 256
 	return cuda.Geometry{Grid: dim.Of(int((threads + block - 1) / block)), Block: dim.Of(block)}
 }

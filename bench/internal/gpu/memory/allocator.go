@@ -51,8 +51,8 @@ func (a *Allocator) allocWithMargins(bytes, margin int64) (cuda.Address, error) 
 	return start + cuda.Address(margin), err
 }
 
-// Release frees all that is left.
-func (a *Allocator) Release() (err error) {
+// FreeAll frees all that is left.
+func (a *Allocator) FreeAll() (err error) {
 	for _, address := range a.allocated {
 		err = cmp.Or(err, address.Free())
 	}

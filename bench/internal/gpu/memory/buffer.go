@@ -13,9 +13,9 @@ import (
 // Buffer is an argument's memory. Lengths count each lane of a vector.
 type Buffer struct {
 	workload.Buffer
-	Scalar   element.Scalar
-	Capacity int64
-	Length   int64 // in the last trial; an input always has its capacity
+	Scalar            element.Scalar
+	CapacityInScalars int64
+	LengthInScalars   int64 // in the last trial; an input always has its capacity
 
 	Data    cuda.Address // the kernel's argument, with a guard zone on each side
 	Initial cuda.Address // an in-out buffer's first content
@@ -32,7 +32,7 @@ func (b *Buffer) Bytes(length int64) int64 { return length * int64(b.Scalar.Byte
 // CapacityBytes is the capacity, rounded up to whole words.
 func (b *Buffer) CapacityBytes() int64 { return 4 * b.words() }
 
-func (b *Buffer) words() int64 { return (b.Bytes(b.Capacity) + 3) / 4 }
+func (b *Buffer) words() int64 { return (b.Bytes(b.CapacityInScalars) + 3) / 4 }
 
 func (b *Buffer) at(base cuda.Address, index int64) cuda.Address {
 	return base + cuda.Address(b.Bytes(index))
@@ -58,7 +58,7 @@ func (b *Buffer) rangeName(first, last int64) string {
 
 // ElementName spells an index that counts lanes: y[5], or y[1][2] in a buffer of vectors.
 func ElementName(b workload.Buffer, index int64) string {
-	lanes := int64(b.Type.Lanes)
+	lanes := int64(b.Type.Components)
 	if lanes == 1 {
 		return fmt.Sprintf("%s[%d]", b.Name, index)
 	}

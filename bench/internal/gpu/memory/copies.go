@@ -12,9 +12,9 @@ import (
 
 // Range is memory that a kernel gets through its arguments.
 type Range struct {
-	At       cuda.Address
-	Bytes    int64
-	Restored bool // before each sample
+	At                 cuda.Address
+	Bytes              int64
+	RestoredEachSample bool // before each sample
 }
 
 // alignment is the most that a kernel can expect of an allocation.
@@ -31,8 +31,8 @@ type Copies struct {
 	starts []cuda.Address // of each range's copies, which lie end to end
 }
 
-// CopyBytes is what each copy of the ranges takes.
-func CopyBytes(ranges []Range) int64 {
+// BytesPerCopy is what each copy of the ranges takes.
+func BytesPerCopy(ranges []Range) int64 {
 	return lists.Sum(ranges, Range.stride)
 }
 
@@ -76,7 +76,7 @@ func (s *Set) NewCopyWithGuardPages(device cuda.Device, ranges []Range) (*Copies
 // QueueFill copies the ranges that are restored, or all. It doubles the copies at each step, so that few calls are queued.
 func (c *Copies) QueueFill(all bool) (err error) {
 	for i, r := range c.ranges {
-		if err != nil || !all && !r.Restored {
+		if err != nil || !all && !r.RestoredEachSample {
 			continue
 		}
 		err = c.stream.Copy(c.starts[i], r.At, r.Bytes)

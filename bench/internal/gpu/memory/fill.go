@@ -19,7 +19,7 @@ func (s *Set) Fill() error {
 		case kind == 0, kind == workload.MadeByKernel:
 			err = s.kernels.Stream.Fill(b.Data, 0, b.words())
 		default:
-			err = s.kernels.Queue(helpers.FillCall(b.Data, b.Scalar, b.Capacity, b.Fill))
+			err = s.kernels.Queue(helpers.FillCall(b.Data, b.Scalar, b.CapacityInScalars, b.Fill))
 		}
 		if err != nil {
 			return fmt.Errorf("filling %s: %w", b.Name, err)

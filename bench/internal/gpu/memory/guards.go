@@ -17,8 +17,8 @@ type IllegalWrite struct {
 	// FarOutside means that it may have reached other memory, such as the kept outputs.
 	FarOutside bool
 
-	ChangedInput bool // it, or another write
-	OnlyInputs   bool // no write was outside the buffers
+	ChangedInput      bool // it, or another write
+	OnlyChangedInputs bool // no write was outside the buffers
 }
 
 // guardBytes keeps a large buffer on the boundary of a 2 MiB page, where an allocation of its own would be.
@@ -36,8 +36,8 @@ func (s *Set) fillGuardPattern(b *Buffer) error {
 	if b.guardLength == 0 {
 		return nil
 	}
-	f := workload.Fill{Kind: workload.Indices, A: 1, B: 100}
-	if b.Fill.Kind == workload.Indices {
+	f := workload.Fill{Kind: workload.RandomIndices, A: 1, B: 100}
+	if b.Fill.Kind == workload.RandomIndices {
 		f = b.Fill // a stray read then finds an index that is safe to follow
 	} else if b.Scalar.IsFloat() {
 		f = workload.Fill{Kind: workload.Uniform, A: -16, B: 16}
@@ -52,14 +52,14 @@ func (b *Buffer) guardZones() []cuda.Address {
 	if b.guardLength == 0 {
 		return nil
 	}
-	return []cuda.Address{b.at(b.Data, -b.guardLength), b.at(b.Data, b.Length)}
+	return []cuda.Address{b.at(b.Data, -b.guardLength), b.at(b.Data, b.LengthInScalars)}
 }
 
 // A buffer's slots in the report.
 const (
-	checksumSlot   = iota
-	zoneSlots      // two of them
-	slotsPerBuffer = 3
+	checksumSlot       = iota
+	firstGuardZoneSlot // two of them
+	slotsPerBuffer     = 3
 )
 
 func (b *Buffer) checksumCall() helpers.Call {
@@ -85,7 +85,7 @@ func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
 		own[checksumSlot] = b.checksumCall()
 		for n, at := range b.guardZones() {
 			zone := helpers.Arrays{Got: at, Want: b.guardPattern, Before: b.guardPattern, Scalar: b.Scalar, Length: b.guardLength}
-			own[zoneSlots+n] = helpers.CompareCall(zone, helpers.EqualBits)
+			own[firstGuardZoneSlot+n] = helpers.CompareCall(zone, helpers.EqualBits)
 		}
 	}
 	slots, err := s.kernels.Report(calls...)
@@ -96,12 +96,12 @@ func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
 	far := false
 	for i, b := range s.Buffers {
 		own := slots[i*slotsPerBuffer:]
-		if count, first, last := own[zoneSlots+1].Differences(helpers.ExtraWrite); count > 0 {
+		if count, first, last := own[firstGuardZoneSlot+1].Differences(helpers.ExtraWrite); count > 0 {
 			far = far || last >= b.guardLength/2
-			text := fmt.Sprintf("wrote %s, past the end of its %d elements", b.rangeName(b.Length+first, b.Length+last), b.Length/int64(b.Type.Lanes))
+			text := fmt.Sprintf("wrote %s, past the end of its %d elements", b.rangeName(b.LengthInScalars+first, b.LengthInScalars+last), b.LengthInScalars/int64(b.Type.Components))
 			outside = append(outside, IllegalWrite{PastEnd: true, Text: text})
 		}
-		if count, first, last := own[zoneSlots].Differences(helpers.ExtraWrite); count > 0 {
+		if count, first, last := own[firstGuardZoneSlot].Differences(helpers.ExtraWrite); count > 0 {
 			far = far || first < b.guardLength/2
 			outside = append(outside, IllegalWrite{Text: fmt.Sprintf("wrote %s, before the start of the buffer", b.rangeName(first-b.guardLength, last-b.guardLength))})
 		}
@@ -110,7 +110,7 @@ func (s *Set) FindIllegalWrite() (*IllegalWrite, error) {
 		}
 	}
 	if all := slices.Concat(outside, inside); len(all) > 0 {
-		all[0].FarOutside, all[0].ChangedInput, all[0].OnlyInputs = far, len(inside) > 0, len(outside) == 0
+		all[0].FarOutside, all[0].ChangedInput, all[0].OnlyChangedInputs = far, len(inside) > 0, len(outside) == 0
 		return &all[0], nil
 	}
 	return nil, nil

@@ -26,9 +26,9 @@ type Set struct {
 func New(kernels *helpers.Kernels, buffers []workload.Buffer, capacities []int64, guards bool) *Set {
 	s := &Set{kernels: kernels, changedVariables: map[string]bool{}}
 	for i, described := range buffers {
-		b := &Buffer{set: s, Buffer: described, Scalar: described.Type.Scalar, Capacity: capacities[i] * int64(described.Type.Lanes)}
-		if b.Length = b.Capacity; guards {
-			b.guardLength = guardBytes(b.Bytes(b.Capacity)) / b.Bytes(1)
+		b := &Buffer{set: s, Buffer: described, Scalar: described.Type.Scalar, CapacityInScalars: capacities[i] * int64(described.Type.Components)}
+		if b.LengthInScalars = b.CapacityInScalars; guards {
+			b.guardLength = guardBytes(b.Bytes(b.CapacityInScalars)) / b.Bytes(1)
 		}
 		s.Buffers = append(s.Buffers, b)
 	}
@@ -68,7 +68,7 @@ func (s *Set) Allocate() (err error) {
 func (s *Set) SaveInitial(lengths []int64) (err error) {
 	for _, b := range s.Buffers {
 		if b.Initial != 0 && err == nil {
-			err = s.kernels.Stream.Copy(b.Initial, b.Data, b.Bytes(b.Capacity))
+			err = s.kernels.Stream.Copy(b.Initial, b.Data, b.Bytes(b.CapacityInScalars))
 		}
 	}
 	if err == nil {
@@ -84,7 +84,7 @@ func (s *Set) SaveInitial(lengths []int64) (err error) {
 func (s *Set) Reset(lengths []int64) (err error) {
 	for i, b := range s.Buffers {
 		if b.Use != workload.In {
-			b.Length = lengths[i] * int64(b.Type.Lanes)
+			b.LengthInScalars = lengths[i] * int64(b.Type.Components)
 		}
 		if err == nil {
 			err = s.restore(b)
@@ -103,7 +103,7 @@ func (s *Set) restore(b *Buffer) error {
 	case workload.Out:
 		return s.kernels.Stream.Fill(b.Data, binary.LittleEndian.Uint32(slices.Repeat(b.poison(), 4)), b.words())
 	case workload.InOut:
-		return s.kernels.Stream.Copy(b.Data, b.Initial, b.Bytes(b.Capacity))
+		return s.kernels.Stream.Copy(b.Data, b.Initial, b.Bytes(b.CapacityInScalars))
 	}
 	return nil
 }
@@ -118,11 +118,11 @@ func (s *Set) QueueRestore() (err error) {
 	return err
 }
 
-// Encode puts the buffers' addresses into a value.
-func (s *Set) Encode(v workload.Value) []byte {
+// EncodeWithAddresses puts the buffers' addresses into a value.
+func (s *Set) EncodeWithAddresses(v workload.Value) []byte {
 	data := slices.Clone(v.Bytes)
 	for _, p := range v.Pointers {
-		copy(data[p.Offset:], s.Buffers[p.Buffer].Data.Arg())
+		copy(data[p.Offset:], s.Buffers[p.BufferIndex].Data.Arg())
 	}
 	return data
 }

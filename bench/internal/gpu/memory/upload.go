@@ -9,7 +9,7 @@ import (
 )
 
 // Reading is slower than copying from pinned memory, so several threads read, each into a piece of its own.
-const pieceBytes, readThreads = 2 << 20, 8
+const uploadPieceBytes, readThreads = 2 << 20, 8
 
 // Upload copies a part of a file. It goes a piece at a time, so that a large file takes little of the host's memory.
 func (a *Allocator) Upload(to cuda.Address, path string, offset, bytes int64) error {
@@ -19,7 +19,7 @@ func (a *Allocator) Upload(to cuda.Address, path string, offset, bytes int64) er
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	if a.pinned == nil {
-		if a.pinned, err = cuda.AllocPinned(readThreads * pieceBytes); err != nil {
+		if a.pinned, err = cuda.AllocPinned(readThreads * uploadPieceBytes); err != nil {
 			return err
 		}
 	}
@@ -33,14 +33,14 @@ func (a *Allocator) Upload(to cuda.Address, path string, offset, bytes int64) er
 		if next >= bytes {
 			return
 		}
-		p := piece{at: next, data: into[:min(pieceBytes, bytes-next)]}
-		next, reading = next+pieceBytes, reading+1
+		p := piece{at: next, data: into[:min(uploadPieceBytes, bytes-next)]}
+		next, reading = next+uploadPieceBytes, reading+1
 		go func() {
 			_, p.err = file.ReadAt(p.data, offset+p.at)
 			read <- p
 		}()
 	}
-	for into := range slices.Chunk(a.pinned, pieceBytes) {
+	for into := range slices.Chunk(a.pinned, uploadPieceBytes) {
 		readNext(into)
 	}
 	for ; reading > 0; reading-- { // after an error too, since the pinned memory may be freed next

@@ -35,12 +35,12 @@ func TestUploadPutsEveryPieceInItsPlace(t *testing.T) {
 	_, err = devices[0].Open()
 	require.NoError(t, err)
 
-	const offset, most = 3, 2*readThreads*pieceBytes + 5
+	const offset, most = 3, 2*readThreads*uploadPieceBytes + 5
 	content, path := make([]byte, offset+most), filepath.Join(t.TempDir(), "data")
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	var allocator Allocator
-	for _, size := range []int64{0, 1, pieceBytes, readThreads * pieceBytes, most} {
+	for _, size := range []int64{0, 1, uploadPieceBytes, readThreads * uploadPieceBytes, most} {
 		to, err := allocator.Alloc(size + 1)
 		require.NoError(t, err)
 		require.NoError(t, (to + cuda.Address(size)).Write([]byte{7}))
@@ -52,6 +52,6 @@ func TestUploadPutsEveryPieceInItsPlace(t *testing.T) {
 	}
 	to, err := allocator.Alloc(most)
 	require.NoError(t, err)
-	require.ErrorIs(t, allocator.Upload(to, path, readThreads*pieceBytes, most), io.EOF)
-	require.NoError(t, allocator.Release())
+	require.ErrorIs(t, allocator.Upload(to, path, readThreads*uploadPieceBytes, most), io.EOF)
+	require.NoError(t, allocator.FreeAll())
 }

@@ -35,10 +35,10 @@ func (s *Set) SetConstants(module cuda.Module, symbols []string, constants []wor
 			return err
 		}
 		if constant := constants[i]; constant.IsArray {
-			b := s.Buffers[constant.Pointers[0].Buffer]
-			err = s.kernels.Stream.Copy(address, b.Data, b.Bytes(b.Capacity))
+			b := s.Buffers[constant.Pointers[0].BufferIndex]
+			err = s.kernels.Stream.Copy(address, b.Data, b.Bytes(b.CapacityInScalars))
 		} else {
-			err = address.Write(s.Encode(constant.Value))
+			err = address.Write(s.EncodeWithAddresses(constant.Value))
 		}
 		if err != nil {
 			return err
@@ -87,7 +87,7 @@ type ChangedVariable struct {
 // FindChanged returns those that the last launch changed.
 func (vs *Variables) FindChanged() (changed []ChangedVariable, err error) {
 	slots, err := vs.set.kernels.Report(lists.Map(vs.list, func(v variable) helpers.Call {
-		return helpers.SurveyCall(helpers.Arrays{Got: v.address, Before: v.savedCopy, Scalar: element.U8, Length: v.bytes}, false)
+		return helpers.WrittenElementStatsCall(helpers.Arrays{Got: v.address, Before: v.savedCopy, Scalar: element.U8, Length: v.bytes}, false)
 	})...)
 	for i, slot := range slots {
 		if symbol, written, checksum := vs.list[i].symbol, slot[0], slot[4]; written > 0 {

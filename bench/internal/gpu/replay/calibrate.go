@@ -9,8 +9,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// MaxReplays is how often Calibrate launches, at most.
-const MaxReplays = 6
+// MaxCalibrationLaunches is how often Calibrate launches, at most.
+const MaxCalibrationLaunches = 6
 
 // Calibration is what repeated launches at the program's own size show.
 type Calibration struct {
@@ -26,21 +26,21 @@ func (m *Memory) Calibrate(own Kernel, known Rules, upset func() error) (c Calib
 	var first []helpers.Digest
 	varies, differences := map[int]bool{}, make([]string, len(m.pieces))
 	// Two launches that are right to the last bit leave nothing to learn.
-	for round := 0; round < MaxReplays && (round < 2 || c.Result != results.ReplayIdentical); round++ {
+	for round := 0; round < MaxCalibrationLaunches && (round < 2 || c.Result != results.ReplayIdentical); round++ {
 		if round%2 == 1 {
 			if err := upset(); err != nil {
 				return c, err
 			}
 		}
 		var digests []helpers.Digest
-		if c.TimeUS, digests, err = m.launchOnOwnInput(own); err != nil {
+		if c.RoughTimeUS, digests, err = m.launchOnProgramInput(own); err != nil {
 			return c, err
 		}
 		if first == nil {
 			first = digests
 		}
 		for i, p := range m.pieces {
-			if varies[i] = varies[i] || digests[i] != first[i]; digests[i] == p.own.after.Digest {
+			if varies[i] = varies[i] || digests[i] != first[i]; digests[i] == p.onProgramInput.after.Digest {
 				continue
 			}
 			c.Result = results.ReplayEquivalent
@@ -61,7 +61,7 @@ func (m *Memory) Calibrate(own Kernel, known Rules, upset func() error) (c Calib
 
 // learnSlack gives a piece the least slack under which it is right.
 func (m *Memory) learnSlack(c *Calibration, i int, got helpers.Digest, varies bool) (difference string, err error) {
-	memory := m.pieces[i].forComparison(got, m.pieces[i].own)
+	memory := m.pieces[i].forComparison(got, m.pieces[i].onProgramInput)
 	slack, difference, err := memory.LeastSlackNeeded(m.kernels, c.Rules.Slack[i], varies)
 	if difference == "" && slack != (agree.Slack{}) {
 		c.Rules.Slack[i] = slack

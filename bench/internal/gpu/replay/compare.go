@@ -9,24 +9,24 @@ import (
 type Rules struct {
 	// Slack says, by piece, how it may differ beyond the usual rounding. Most have no entry.
 	Slack map[int]agree.Slack
-	// Input is the second input. Its Level is 0 until one is chosen.
-	Input
+	// SecondInput is the second input. Its Level is 0 until one is chosen.
+	SecondInput
 }
 
 // Trial is the outcome of one launch.
 type Trial struct {
-	TimeUS float64 // rough: good for sizing groups, never reported
+	RoughTimeUS float64 // rough: good for sizing groups, never reported
 	// Difference completes "it …". It is empty if the launch is right. It holds none of the user's data.
 	Difference string
 	// RightIfOverwritten means that the difference is of floats that agree as values, though not as changes.
 	RightIfOverwritten bool
-	// OnlyOutside means that all its allocations are right, and that it has written outside them.
-	OnlyOutside bool
+	// OnlyWroteOutside means that all its allocations are right, and that it has written outside them.
+	OnlyWroteOutside bool
 }
 
 // Try launches on the program's input, and compares every piece with the program's result.
 func (m *Memory) Try(l Kernel, rules Rules) (Trial, error) {
-	return m.tryOnInput(m.ownInput(), l, rules)
+	return m.tryOnInput(m.programInput(), l, rules)
 }
 
 // input is the program's own, or the second.
@@ -35,8 +35,8 @@ type input struct {
 	contentsOf func(*piece) *contents
 }
 
-func (m *Memory) ownInput() input {
-	return input{m.restoreOwnInput, func(p *piece) *contents { return &p.own }}
+func (m *Memory) programInput() input {
+	return input{m.restoreProgramInput, func(p *piece) *contents { return &p.onProgramInput }}
 }
 
 func (m *Memory) tryOnInput(in input, l Kernel, rules Rules) (trial Trial, err error) {
@@ -44,16 +44,16 @@ func (m *Memory) tryOnInput(in input, l Kernel, rules Rules) (trial Trial, err e
 		return trial, err
 	}
 	var digests []helpers.Digest
-	if trial.TimeUS, digests, err = m.launch(l); err != nil {
+	if trial.RoughTimeUS, digests, err = m.launch(l); err != nil {
 		return trial, err
 	}
 	for i, p := range m.pieces {
 		memory := p.forComparison(digests[i], *in.contentsOf(p))
-		if trial.Difference, err = memory.Difference(m.kernels, rules.Slack[i]); err != nil {
+		if trial.Difference, err = memory.DescribeDifference(m.kernels, rules.Slack[i]); err != nil {
 			return trial, err
 		}
 		if trial.Difference != "" {
-			trial.OnlyOutside = p.isGap
+			trial.OnlyWroteOutside = p.isGap
 			trial.RightIfOverwritten, err = memory.RightIfOverwritten(m.kernels, rules.Slack[i])
 			return trial, err
 		}
@@ -64,17 +64,17 @@ func (m *Memory) tryOnInput(in input, l Kernel, rules Rules) (trial Trial, err e
 // forComparison is the piece as a launch has left it.
 func (p *piece) forComparison(got helpers.Digest, right contents) agree.Memory {
 	return agree.Memory{
-		Name: p.name, Bytes: p.live.bytes(), Float: p.FloatType, Scales: right.scales,
-		Before: right.before, Right: right.after, Got: agree.Content{At: p.live.Start, Digest: got},
+		Name: p.name, Bytes: p.live.bytes(), FloatType: p.GuessedFloatType, ScalesAddress: right.scales,
+		Before: right.before, Right: right.after, Got: agree.Content{Address: p.live.Start, Digest: got},
 	}
 }
 
 // FindOverwritten returns the pieces of floats that a launch leaves the same when they hold its result beforehand.
 func (m *Memory) FindOverwritten(own Kernel) (pieces []int, err error) {
-	_, once, err := m.launchOnOwnInput(own)
+	_, once, err := m.launchOnProgramInput(own)
 	for _, p := range m.pieces {
-		if p.FloatType == 0 && p.dirty && err == nil {
-			err = m.copy(p, p.live.Start, p.own.before.At)
+		if p.GuessedFloatType == 0 && p.dirty && err == nil {
+			err = m.copy(p, p.live.Start, p.onProgramInput.before.Address)
 		}
 	}
 	if err != nil {
@@ -82,7 +82,7 @@ func (m *Memory) FindOverwritten(own Kernel) (pieces []int, err error) {
 	}
 	_, twice, err := m.launch(own)
 	for i := range twice {
-		if m.pieces[i].FloatType != 0 && once[i] == twice[i] {
+		if m.pieces[i].GuessedFloatType != 0 && once[i] == twice[i] {
 			pieces = append(pieces, i)
 		}
 	}

@@ -34,7 +34,7 @@ type piece struct {
 
 	lastDigest helpers.Digest // after the last launch
 
-	own, second contents // on the program's input, and on the scrambled one
+	onProgramInput, onSecondInput contents // on the program's input, and on the scrambled one
 }
 
 // contents are a piece before and after the right launch. For one that the launch leaves alone, they are the same.
@@ -105,8 +105,8 @@ func (m *Memory) Load(device cuda.Device) error {
 		err = m.kernels.Stream.Fill(base, 0, total/4)
 	}
 	for i, p := range m.pieces {
-		if p.own.before.At, p.own.after.At = base+places[i][0], base+places[i][0]; p.Changes != nil {
-			p.own.after.At = base + places[i][1]
+		if p.onProgramInput.before.Address, p.onProgramInput.after.Address = base+places[i][0], base+places[i][0]; p.Changes != nil {
+			p.onProgramInput.after.Address = base + places[i][1]
 		}
 		if p.Symbol != "" {
 			p.live = Span{base + places[i][2], base + places[i][2] + p.live.End}
@@ -118,23 +118,23 @@ func (m *Memory) Load(device cuda.Device) error {
 	if err != nil {
 		return err
 	}
-	befores, beforeErr := m.digests(func(p *piece) cuda.Address { return p.own.before.At })
-	afters, afterErr := m.digests(func(p *piece) cuda.Address { return p.own.after.At })
+	befores, beforeErr := m.digests(func(p *piece) cuda.Address { return p.onProgramInput.before.Address })
+	afters, afterErr := m.digests(func(p *piece) cuda.Address { return p.onProgramInput.after.Address })
 	for i, p := range m.pieces {
-		p.own.before.Digest, p.own.after.Digest = befores[i], afters[i]
+		p.onProgramInput.before.Digest, p.onProgramInput.after.Digest = befores[i], afters[i]
 	}
 	return cmp.Or(beforeErr, afterErr)
 }
 
 func (m *Memory) upload(p *piece) error {
 	start := cuda.Address(p.Address % 8)
-	err := m.allocator.Upload(p.own.before.At+start, m.snapshot.BeforePath, p.FileOffset, p.Bytes)
+	err := m.allocator.Upload(p.onProgramInput.before.Address+start, m.snapshot.BeforePath, p.FileOffset, p.Bytes)
 	if p.Changes != nil && err == nil {
-		err = m.copy(p, p.own.after.At, p.own.before.At)
+		err = m.copy(p, p.onProgramInput.after.Address, p.onProgramInput.before.Address)
 	}
 	for _, change := range p.Changes {
 		if err == nil {
-			err = m.allocator.Upload(p.own.after.At+start+cuda.Address(change.RegionOffset), m.snapshot.AfterPath, change.FileOffset, change.Bytes)
+			err = m.allocator.Upload(p.onProgramInput.after.Address+start+cuda.Address(change.RegionOffset), m.snapshot.AfterPath, change.FileOffset, change.Bytes)
 		}
 	}
 	return err
@@ -195,13 +195,13 @@ func (m *Memory) QueueRestore(v *Variables) (err error) {
 	for _, p := range m.pieces {
 		switch place, inModule := v.spans[p]; {
 		case inModule && (!v.restored || p.Changes != nil):
-			err = stream.Copy(place.Start, p.own.before.At, place.bytes())
+			err = stream.Copy(place.Start, p.onProgramInput.before.Address, place.bytes())
 		case p.Symbol != "":
 		case p.dirty:
-			err, p.dirty = m.copy(p, p.live.Start, p.own.before.At), false
+			err, p.dirty = m.copy(p, p.live.Start, p.onProgramInput.before.Address), false
 		case p.Changes != nil:
 			first, last := cuda.Address(p.Changes[0].RegionOffset)+cuda.Address(p.Address%8), p.Changes[len(p.Changes)-1]
-			err = stream.Copy(p.live.Start+first, p.own.before.At+first, last.RegionOffset+last.Bytes-p.Changes[0].RegionOffset)
+			err = stream.Copy(p.live.Start+first, p.onProgramInput.before.Address+first, last.RegionOffset+last.Bytes-p.Changes[0].RegionOffset)
 		}
 		if err != nil {
 			return err
@@ -239,22 +239,22 @@ func (m *Memory) launch(l Kernel) (us float64, digests []helpers.Digest, err err
 	}
 	digests, err = m.digests(func(p *piece) cuda.Address { return p.live.Start })
 	for i, p := range m.pieces {
-		p.lastDigest, p.dirty = digests[i], digests[i] != p.own.before.Digest
+		p.lastDigest, p.dirty = digests[i], digests[i] != p.onProgramInput.before.Digest
 	}
 	return us, digests, err
 }
 
-func (m *Memory) restoreOwnInput() (err error) {
+func (m *Memory) restoreProgramInput() (err error) {
 	for _, p := range m.pieces {
 		if (p.dirty || p.Changes != nil) && err == nil {
-			err = m.copy(p, p.live.Start, p.own.before.At)
+			err = m.copy(p, p.live.Start, p.onProgramInput.before.Address)
 		}
 	}
 	return err
 }
 
-func (m *Memory) launchOnOwnInput(l Kernel) (us float64, digests []helpers.Digest, err error) {
-	if err := m.restoreOwnInput(); err != nil {
+func (m *Memory) launchOnProgramInput(l Kernel) (us float64, digests []helpers.Digest, err error) {
+	if err := m.restoreProgramInput(); err != nil {
 		return 0, nil, err
 	}
 	return m.launch(l)

@@ -4,7 +4,7 @@ import "github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 
 // TryWithScales is Try, but lets no value pass by its neighbours' size alone.
 func (m *Memory) TryWithScales(l, own Kernel, rules Rules) (Trial, error) {
-	return m.tryWithScales(m.ownInput(), l, own, rules)
+	return m.tryWithScales(m.programInput(), l, own, rules)
 }
 
 func (m *Memory) tryWithScales(in input, l, own Kernel, rules Rules) (Trial, error) {

@@ -54,12 +54,12 @@ func TestNsightComputeKnowsEachMetric(t *testing.T) {
 func TestMemoryIsReadUnderEachOfItsNames(t *testing.T) {
 	read := func(values map[string]string) results.Counters {
 		values[instructions] = "1"
-		all, err := Read(logOf(values), 1)
+		all, err := ParseCounters(logOf(values), 1)
 		require.NoError(t, err)
 		return all[0]
 	}
 	assert.Equal(t, int64(7), read(map[string]string{"dram__sectors_op_read.sum": "3", "dram__sectors_op_write.sum": "4"}).DRAMSectors)
-	tegra := read(map[string]string{"mcc__dram_throughput_op_read" + ofPeak: "60", "mcc__dram_throughput_op_write" + ofPeak: "25"})
+	tegra := read(map[string]string{"mcc__dram_throughput_op_read" + pctOfPeakSuffix: "60", "mcc__dram_throughput_op_write" + pctOfPeakSuffix: "25"})
 	assert.Equal(t, 85.0, tegra.BusyPct[results.UnitDRAM])
 	assert.NotContains(t, read(map[string]string{dramPct: "n/a"}).BusyPct, results.UnitDRAM)
 }

@@ -54,8 +54,8 @@ func ErrorIn(log string) string {
 	return ""
 }
 
-// Read returns the counters of the last launches in a log. Those before them made the inputs.
-func Read(log string, launches int) ([]results.Counters, error) {
+// ParseCounters returns the counters of the last launches in a log. Those before them made the inputs.
+func ParseCounters(log string, launches int) ([]results.Counters, error) {
 	_, table, _ := strings.Cut(log, `"ID",`)
 	reader := csv.NewReader(strings.NewReader(`"ID",` + table))
 	reader.Comment = '='
@@ -90,8 +90,8 @@ func (m metrics) sum(names ...string) int64 {
 func (m metrics) counters() results.Counters {
 	c := results.Counters{
 		BusyPct:  map[results.Unit]float64{results.UnitAtomics: m[atomicsPct]},
-		StallPct: map[string]float64{}, L1HitPct: m[l1Hits], L2HitPct: m[l2Hits], AchievedOccupancyPct: m[occupancyPct], SchedulerActivePct: m[activeCyclesPct],
-		Instructions: m.sum(instructions), LaneInstructions: m.sum(laneInstructions), Sectors: m.sum(sectors...), L1AndSharedWavefronts: m.sum(wavefronts),
+		StallPct: map[string]float64{}, L1HitPct: m[l1HitPct], L2HitPct: m[l2HitPct], AchievedOccupancyPct: m[achievedOccupancyPct], SchedulerActivePct: m[schedulerActivePct],
+		Instructions: m.sum(instructions), LaneInstructions: m.sum(laneInstructions), GlobalSectors: m.sum(l1GlobalSectors...), L1AndSharedWavefronts: m.sum(l1AndSharedWavefronts),
 		L2Sectors: m.sum(l2Sectors), DRAMSectors: m.sum(dramSectors...) + m.sum(newerDRAMSectors...),
 	}
 	// A GPU with no counter for its memory gets no figure, since zero would say that the memory is idle.
@@ -102,16 +102,16 @@ func (m metrics) counters() results.Counters {
 	}
 	for name, pct := range m {
 		switch part, ofL2 := strings.CutPrefix(name, "lts__"); {
-		case !ofL2 || !strings.HasSuffix(name, ofPeak) || name == l2Pct || strings.Contains(part, "atomic"):
+		case !ofL2 || !strings.HasSuffix(name, pctOfPeakSuffix) || name == l2Pct || strings.Contains(part, "atomic"):
 		case strings.Contains(part, "ltcfabric"):
-			c.L2LinkPct = max(c.L2LinkPct, pct)
+			c.L2LinkBusyPct = max(c.L2LinkBusyPct, pct)
 		default:
 			c.BusyPct[results.UnitCache] = max(c.BusyPct[results.UnitCache], pct)
 		}
 	}
 	// L1 and shared memory are one unit, which goes by the name of its larger part.
 	unit := results.UnitCache
-	if 2*m[sharedWavefronts] > m[wavefronts] {
+	if 2*m[sharedWavefronts] > m[l1AndSharedWavefronts] {
 		unit = results.UnitSharedMemory
 	}
 	c.BusyPct[unit] = max(c.BusyPct[unit], m[l1Pct])
@@ -119,7 +119,7 @@ func (m metrics) counters() results.Counters {
 		c.BusyPct[results.UnitArithmetic] = max(c.BusyPct[results.UnitArithmetic], m[name])
 	}
 	for i, reason := range stallReasons {
-		if pct := math.Round(1000*m[stalls[i]]/float64(max(1, m.sum(stalls...)))) / 10; pct >= 1 && reason != "selected" {
+		if pct := math.Round(1000*m[stallMetrics[i]]/float64(max(1, m.sum(stallMetrics...)))) / 10; pct >= 1 && reason != "selected" {
 			c.StallPct[reason] = pct
 		}
 	}

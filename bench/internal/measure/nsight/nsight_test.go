@@ -32,8 +32,8 @@ func logOf(launches ...map[string]string) string {
 func launch() map[string]string {
 	return map[string]string{
 		"Kernel Name": "k(int, float*)", instructions: "1,234,567", laneInstructions: "100", dramPct: "81.5", l1Pct: "30", l2Pct: "95", atomicsPct: "n/a",
-		"lts__t_sectors" + ofPeak: "44", "lts__ltcfabric2lts_cycles_active" + ofPeak: "95", wavefronts: "100", sharedWavefronts: "10",
-		arithmeticMetrics[0]: "20", arithmeticMetrics[3]: "25", sectors[0]: "8", sectors[1]: "4", dramSectors[0]: "3", dramSectors[1]: "2", l1Hits: "nan", l2Hits: "50",
+		"lts__t_sectors" + pctOfPeakSuffix: "44", "lts__ltcfabric2lts_cycles_active" + pctOfPeakSuffix: "95", l1AndSharedWavefronts: "100", sharedWavefronts: "10",
+		arithmeticMetrics[0]: "20", arithmeticMetrics[3]: "25", l1GlobalSectors[0]: "8", l1GlobalSectors[1]: "4", dramSectors[0]: "3", dramSectors[1]: "2", l1HitPct: "nan", l2HitPct: "50",
 		"smsp__warps_issue_stalled_long_scoreboard.sum": "745", "smsp__warps_issue_stalled_selected.sum": "250", "smsp__warps_issue_stalled_misc.sum": "5",
 	}
 }
@@ -41,12 +41,12 @@ func launch() map[string]string {
 func TestReadTakesTheLastLaunches(t *testing.T) {
 	maker, inShared := launch(), launch()
 	maker[instructions], inShared[sharedWavefronts] = "1", "60"
-	all, err := Read(logOf(maker, launch(), inShared), 2)
+	all, err := ParseCounters(logOf(maker, launch(), inShared), 2)
 	require.NoError(t, err)
 	assert.Equal(t, results.Counters{
 		BusyPct:  map[results.Unit]float64{results.UnitDRAM: 81.5, results.UnitCache: 44, results.UnitArithmetic: 25, results.UnitAtomics: 0},
-		StallPct: map[string]float64{"long_scoreboard": 74.5}, L2LinkPct: 95, L2HitPct: 50,
-		Instructions: 1234567, LaneInstructions: 100, Sectors: 12, L1AndSharedWavefronts: 100, DRAMSectors: 5,
+		StallPct: map[string]float64{"long_scoreboard": 74.5}, L2LinkBusyPct: 95, L2HitPct: 50,
+		Instructions: 1234567, LaneInstructions: 100, GlobalSectors: 12, L1AndSharedWavefronts: 100, DRAMSectors: 5,
 	}, all[0])
 	assert.Equal(t, 30.0, all[1].BusyPct[results.UnitSharedMemory])
 }
@@ -57,7 +57,7 @@ func TestALogWithTooLittleIsRefused(t *testing.T) {
 	for log, want := range map[string]string{
 		"": "0 of 2", logOf(launch()): "1 of 2", logOf(launch(), blank): "no values", logOf(launch(), launch()) + `"1","cut`: "0 of 2",
 	} {
-		_, err := Read(log, 2)
+		_, err := ParseCounters(log, 2)
 		assert.ErrorContains(t, err, want)
 	}
 }

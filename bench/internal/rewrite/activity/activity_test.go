@@ -79,7 +79,7 @@ func TestTheCopiesCompile(t *testing.T) {
 			text, err = InstrumentPTX(text, f.Name)
 			require.NoError(t, err)
 			if source == awkward {
-				text = InGlobalMemory(text) + "\n.visible .const .b8 full[65536];"
+				text = MoveVariableToGlobal(text) + "\n.visible .const .b8 full[65536];"
 			}
 			require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
 			for _, arch := range []string{"sm_50", "sm_90"} {
@@ -90,12 +90,12 @@ func TestTheCopiesCompile(t *testing.T) {
 	}
 }
 
-func encode(warps ...record) *Records {
+func encode(warps ...warpRecord) *Records {
 	var data []byte
 	le := binary.LittleEndian
 	for _, w := range warps {
 		data = le.AppendUint32(le.AppendUint32(le.AppendUint64(data, uint64(w.start)), w.sm), w.barrierCycles)
-		data = le.AppendUint64(le.AppendUint64(data, uint64(w.end)), uint64(max(w.storedAt, w.end)))
+		data = le.AppendUint64(le.AppendUint64(data, uint64(w.end)), uint64(max(w.storeDoneCycle, w.end)))
 	}
 	return &Records{Data: data}
 }
@@ -104,12 +104,12 @@ func TestActivityOfTwoWaves(t *testing.T) {
 	// One SM of four slots holds one block of two warps. Its clock starts at 1000.
 	s := NewSampling(2, 1, 1, 2)
 	records := encode(
-		record{start: 1000, end: 1500, barrierCycles: 250}, record{start: 1100, end: 2000},
-		record{start: 2000, end: 2500}, record{start: 2000, end: 3000, barrierCycles: 500})
-	require.EqualValues(t, len(records.Data), s.Bytes())
+		warpRecord{start: 1000, end: 1500, barrierCycles: 250}, warpRecord{start: 1100, end: 2000},
+		warpRecord{start: 2000, end: 2500}, warpRecord{start: 2000, end: 3000, barrierCycles: 500})
+	require.EqualValues(t, len(records.Data), s.RecordBufferBytes())
 	a, err := s.Activity(records, 4)
 	require.NoError(t, err)
-	assert.Equal(t, []float64{37.5, 37.5, 25}, []float64{a.AchievedOccupancyPct, *a.SteadyOccupancyPct, a.BarrierPct})
+	assert.Equal(t, []float64{37.5, 37.5, 25}, []float64{a.AchievedOccupancyPct, *a.SteadyOccupancyPct, a.BarrierWaitPct})
 	assert.InDelta(t, 31.4, a.WarpTimeSpreadPct, 0.1, "of 500, 900, 500 and 1000 cycles")
 	assert.Equal(t, 1, s.MaxBlocksPerSM(records))
 
@@ -119,7 +119,7 @@ func TestActivityOfTwoWaves(t *testing.T) {
 }
 
 func TestOneWaveHasNoSteadyState(t *testing.T) {
-	s, records := NewSampling(3, 2, 2, 1), encode(record{start: 10, end: 20}, record{start: 7e9, end: 7e9 + 10, sm: 1}, record{start: 15, end: 20})
+	s, records := NewSampling(3, 2, 2, 1), encode(warpRecord{start: 10, end: 20}, warpRecord{start: 7e9, end: 7e9 + 10, sm: 1}, warpRecord{start: 15, end: 20})
 	a, err := s.Activity(records, 2)
 	require.NoError(t, err)
 	assert.Equal(t, 62.5, a.AchievedOccupancyPct)
@@ -129,18 +129,18 @@ func TestOneWaveHasNoSteadyState(t *testing.T) {
 
 func TestAStarvedBlockCountsFromWhenItHadRoom(t *testing.T) {
 	const late = 50_000
-	a, err := NewSampling(2, 1, 1, 1).Activity(encode(record{start: 1, end: 100_001}, record{start: 100_001 + late, end: 200_001}), 1)
+	a, err := NewSampling(2, 1, 1, 1).Activity(encode(warpRecord{start: 1, end: 100_001}, warpRecord{start: 100_001 + late, end: 200_001}), 1)
 	require.NoError(t, err)
-	assert.InDelta(t, 100-100.0*blockStartCycles/200_000, a.AchievedOccupancyPct, 1e-9)
+	assert.InDelta(t, 100-100.0*maxBlockStartCycles/200_000, a.AchievedOccupancyPct, 1e-9)
 }
 
-// Another GPU may start a block sooner than blockStartCycles, or later.
+// Another GPU may start a block sooner than maxBlockStartCycles, or later.
 func TestTheTimeToStartABlockMovesAchievedOccupancyLittle(t *testing.T) {
 	const life, blocks = 30_000, 20
-	for start, points := range map[int64]float64{300: 0, blockStartCycles: 0, 2 * blockStartCycles: 5} {
-		var warps []record
+	for start, points := range map[int64]float64{300: 0, maxBlockStartCycles: 0, 2 * maxBlockStartCycles: 5} {
+		var warps []warpRecord
 		for i := range int64(blocks) {
-			warps = append(warps, record{start: 1 + i*(life+start), end: 1 + i*(life+start) + life})
+			warps = append(warps, warpRecord{start: 1 + i*(life+start), end: 1 + i*(life+start) + life})
 		}
 		a, err := NewSampling(blocks, 1, 1, 1).Activity(encode(warps...), 1)
 		require.NoError(t, err)
@@ -151,10 +151,10 @@ func TestTheTimeToStartABlockMovesAchievedOccupancyLittle(t *testing.T) {
 func TestSampledBlocksStandForTheWholeGrid(t *testing.T) {
 	for _, grid := range []int64{1, 1056, 5000, 123_457, 1<<31 - 1} {
 		s := NewSampling(grid, 132, 8, 8)
-		assert.Less(t, s.Bytes(), int64(3<<20))
-		assert.LessOrEqual(t, s.Bytes(), MaxBytes(132*64))
+		assert.Less(t, s.RecordBufferBytes(), int64(3<<20))
+		assert.LessOrEqual(t, s.RecordBufferBytes(), MaxRecordBufferBytes(132*64))
 		total := 0.0
-		for slot := range s.Bytes() / recordBytes / 8 {
+		for slot := range s.RecordBufferBytes() / recordBytes / 8 {
 			total += s.weight(slot)
 		}
 		assert.InEpsilon(t, grid, total, 0.001)

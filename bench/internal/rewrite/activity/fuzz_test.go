@@ -18,7 +18,7 @@ func FuzzRewrite(f *testing.F) {
 				assert.Contains(t, capped, ".maxnreg 32")
 			}
 			if probe, err := InstrumentPTX(string(text), function.Name); err == nil {
-				assert.Contains(t, probe, constPrefix+Variable)
+				assert.Contains(t, probe, constPrefix+VariableName)
 			}
 		}
 	})

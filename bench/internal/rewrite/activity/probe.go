@@ -10,8 +10,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
-// Variable is the constant that holds a copy's Sampling.
-const Variable = "sweep_probe"
+// VariableName is the constant that holds a copy's Sampling.
+const VariableName = "sweep_probe"
 
 const constPrefix = ".visible .const .align 8 .b8 "
 
@@ -47,7 +47,7 @@ func InstrumentPTX(text, entry string) (string, error) {
 		return "", err
 	}
 	start := prologue
-	for _, f := range c.Kept {
+	for _, f := range c.KeptFunctions {
 		// A device function cannot see the kernel's registers, so where one may end the thread, the entry is stored at once.
 		if !f.IsKernel && ptx.HasInstruction([]*ptx.Function{f}, "exit") {
 			start = prologue + timestampCode(entryPart, "")
@@ -57,17 +57,17 @@ func InstrumentPTX(text, entry string) (string, error) {
 	c.Insert(c.Kernel.Body.Start, start)
 	stampExits(c, c.Kernel, wholeRecord, "exit", "ret")
 	for _, in := range c.Kernel.Code().Instructions {
-		if in.IsBlockBarrier() && !in.Has("arrive") {
+		if in.IsBlockBarrier() && !in.HasModifier("arrive") {
 			c.Replace(in.Span, beforeBarrier+c.TextAt(in.Span)+afterBarrier)
 		}
 	}
 	c.Insert(c.Kernel.Body.End, timestampCode(wholeRecord, "")) // for a body that ends without ret
-	return c.EditedPTXWith(fmt.Sprintf("\n%s%s[%d];", constPrefix, Variable, samplingBytes), false)
+	return c.EditedPTXWith(fmt.Sprintf("\n%s%s[%d];", constPrefix, VariableName, samplingBytes), false)
 }
 
-// InGlobalMemory moves a probe's Variable out of constant memory, for a kernel that has filled it. That is a little slower.
-func InGlobalMemory(probe string) string {
-	return strings.NewReplacer(constPrefix+Variable, strings.Replace(constPrefix, "const", "global", 1)+Variable,
+// MoveVariableToGlobal moves a probe's variable out of constant memory, for a kernel that has filled it. That is a little slower.
+func MoveVariableToGlobal(probe string) string {
+	return strings.NewReplacer(constPrefix+VariableName, strings.Replace(constPrefix, "const", "global", 1)+VariableName,
 		"ld.const.u32 %sweep_", "ld.global.u32 %sweep_", "ld.const.u64 %sweep_", "ld.global.u64 %sweep_").Replace(probe)
 }
 
@@ -81,15 +81,15 @@ func stampExits(c *rewrite.Copy, f *ptx.Function, part *strings.Replacer, ends .
 		}
 		c.Insert(in.PreviousEnd, timestampCode(part, in.Guard))
 		if end != in {
-			c.Replace(ptx.Span{Start: in.OpcodeStart, End: in.End}, end.Name+";")
+			c.Replace(ptx.Span{Start: in.OpcodeStart, End: in.End}, end.BaseOpcode+";")
 		}
 	}
 }
 
 // finalBranchTarget follows a branch, and any branches that it leads to, for as long as the way is certain.
 func finalBranchTarget(code ptx.Code, in *ptx.Instruction) *ptx.Instruction {
-	for range code.Labels { // a longer way is a loop
-		targets := code.Labels[in.Operand(0).Text]
+	for range code.InstructionsAtLabel { // a longer way is a loop
+		targets := code.InstructionsAtLabel[in.Operand(0).Text]
 		if !in.Is("bra") || len(targets) != 1 || targets[0] == len(code.Instructions) || code.Instructions[targets[0]].Guard != "" {
 			break
 		}

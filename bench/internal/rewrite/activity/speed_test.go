@@ -13,7 +13,7 @@ func BenchmarkActivity(b *testing.B) {
 	for _, warps := range []int{1, 8, 32} {
 		s := NewSampling(1<<21/int64(warps), 132, min(32, 64/warps), warps)
 		records := &Records{}
-		for i := range uint64(s.Bytes() / recordBytes) {
+		for i := range uint64(s.RecordBufferBytes() / recordBytes) {
 			block := i / uint64(warps)
 			start := 1000 + block*7919%500 + block*3
 			for _, word := range []uint64{start, block % 132, start + 900, start + 950} {

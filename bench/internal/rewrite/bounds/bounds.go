@@ -39,20 +39,20 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 		return nil, err
 	}
 	calls := c.Calls(c.Kernel)
-	for _, name := range calls.Names {
-		hasBody := slices.ContainsFunc(calls.Functions, func(f *ptx.Function) bool { return f.Name == name })
+	for _, name := range calls.CalleeNames {
+		hasBody := slices.ContainsFunc(calls.ReachedFunctions, func(f *ptx.Function) bool { return f.Name == name })
 		if !hasBody && name != "vprintf" && name != "__assertfail" {
 			return nil, errors.New("it calls a function through a pointer, or one of the driver's such as malloc")
 		}
 	}
 	trackLocalArrays(c)
-	w := checkWriter{Copy: &Copy{targets: []origin{{kind: mixed}}}, out: c, variables: usedVariables(c, calls.Functions), scope: scope}
+	w := checkWriter{Copy: &Copy{targets: []origin{{kind: mixed}}}, out: c, variables: usedVariables(c, calls.ReachedFunctions), scope: scope}
 	var hoisted strings.Builder
-	slices.SortFunc(calls.Functions, func(a, b *ptx.Function) int { return a.Start - b.Start })
-	for _, f := range calls.Functions {
+	slices.SortFunc(calls.ReachedFunctions, func(a, b *ptx.Function) int { return a.Start - b.Start })
+	for _, f := range calls.ReachedFunctions {
 		// The search for an address must see the shared arrays that nvcc declares inside a function.
 		for _, d := range f.Code().Declarations {
-			if slices.Contains([]string{"global", "const", "shared"}, d.Space) && d.Value == nil {
+			if slices.Contains([]string{"global", "const", "shared"}, d.Space) && d.Initialiser == nil {
 				hoisted.WriteString(c.TextAt(d.Span) + "\n")
 				c.Replace(d.Span, "")
 			}
@@ -61,8 +61,8 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 			return nil, err
 		}
 	}
-	bytes := w.CountBytes() + rangeBytes*limit.CaptureAllocations
-	text, err = c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", Variable, bytes, &hoisted, searchHeader), true)
+	bytes := w.ReadbackBytes() + rangeBytes*limit.CaptureAllocations
+	text, err = c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", VariableName, bytes, &hoisted, searchSignaturePTX), true)
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +72,9 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 
 // usedVariables leaves out the shared arrays of other kernels, which would take room in this one.
 func usedVariables(c *rewrite.Copy, functions []*ptx.Function) map[string]ptx.Declaration {
-	variables, mentions := c.VariablesIn(c.Kept, "global", "const", "shared", "local"), c.WordCounts(functions...)
+	variables, mentions := c.VariablesInSpaces(c.KeptFunctions, "global", "const", "shared", "local"), c.CountWordsInBodies(functions...)
 	maps.DeleteFunc(variables, func(name string, d ptx.Declaration) bool {
-		return d.Class == 0 || (d.Space == "shared" || d.Space == "local") && mentions[name] == 0
+		return d.TypeLetter == 0 || (d.Space == "shared" || d.Space == "local") && mentions[name] == 0
 	})
 	return variables
 }
@@ -86,15 +86,15 @@ type checkWriter struct {
 	scope     Scope
 }
 
-// accessesOf returns those that need a check, and fails for an instruction that cannot have one.
-func accessesOf(in *ptx.Instruction) ([]ptx.Access, error) {
+// accessesToCheck returns those that need a check, and fails for an instruction that cannot have one.
+func accessesToCheck(in *ptx.Instruction) ([]ptx.Access, error) {
 	accesses := in.Accesses()
 	switch {
 	case in.Is("mapa"), slices.ContainsFunc(in.Operands, func(o ptx.Operand) bool { return strings.HasPrefix(o.Base, "%reserved_smem") }):
 		return nil, errors.New("it uses another block's shared memory, or the driver's")
 	case in.Is("alloca"):
 		return nil, errors.New("it uses alloca, whose arrays are not checked")
-	case !slices.ContainsFunc(in.Operands, ptx.Operand.IsAddress), in.Has("param"), in.Has("mbarrier") && !in.Has("bulk"),
+	case !slices.ContainsFunc(in.Operands, ptx.Operand.IsAddress), in.HasModifier("param"), in.HasModifier("mbarrier") && !in.HasModifier("bulk"),
 		in.Is("tex", "tld4", "txq", "suld", "sust", "sured", "suq", "prefetch", "prefetchu", "mbarrier"):
 		return nil, nil
 	case accesses == nil, slices.Contains(in.Modifiers, "shared::cluster"):
@@ -109,7 +109,7 @@ func accessesOf(in *ptx.Instruction) ([]ptx.Access, error) {
 func (w checkWriter) addChecks(f *ptx.Function) error {
 	origins, exits := findOrigins(f, w.variables), map[int]bool{}
 	for _, in := range f.Code().Instructions {
-		accesses, err := accessesOf(in)
+		accesses, err := accessesToCheck(in)
 		if err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (w checkWriter) addChecks(f *ptx.Function) error {
 	}
 	w.out.Insert(f.Body.End, "\n\tret;\n")
 	for _, counter := range slices.Sorted(maps.Keys(exits)) {
-		w.out.Insert(f.Body.End, fmt.Sprintf("sweep_outside_%d: red.global.add.u32 [%s+%d], 1; exit;\n", counter, Variable, counterOffset(counter)))
+		w.out.Insert(f.Body.End, fmt.Sprintf("sweep_outside_%d: red.global.add.u32 [%s+%d], 1; exit;\n", counter, VariableName, counterOffset(counter)))
 	}
 	return nil
 }
@@ -132,8 +132,8 @@ func (w checkWriter) addChecks(f *ptx.Function) error {
 // targetOf returns what an access must stay in.
 func (w checkWriter) targetOf(a ptx.Access, from origin) origin {
 	switch {
-	case from.kind == pointer && w.scope == OwnArray && (a.Space == "global" || a.Space == ""),
-		from.kind == array && (a.Space == from.space || a.Space == "" && from.space == "shared"):
+	case from.kind == argumentPointer && w.scope == OwnArray && (a.Space == "global" || a.Space == ""),
+		from.kind == declaredArray && (a.Space == from.space || a.Space == "" && from.space == "shared"):
 		return from
 	}
 	return w.targets[0]
@@ -157,9 +157,9 @@ func (w checkWriter) accessCheckPTX(a ptx.Access, from origin) (code string, cou
 	address += fmt.Sprintf(" add.s64 %%sweep_at, %%sweep_at, %d;", a.Offset)
 	test, leavesRange := "", rangeTestPTX(strconv.Itoa(a.Bytes))
 	switch from.kind {
-	case pointer:
-		test = fmt.Sprintf("ld.global.v2.u64 {%%sweep_start, %%sweep_bytes}, [%s+%d]; %s", Variable, targetOffset(target), leavesRange)
-	case array:
+	case argumentPointer:
+		test = fmt.Sprintf("ld.global.v2.u64 {%%sweep_start, %%sweep_bytes}, [%s+%d]; %s", VariableName, targetOffset(target), leavesRange)
+	case declaredArray:
 		if a.Space == "" {
 			test = "cvta.to.shared.u64 %sweep_at, %sweep_at; "
 		}

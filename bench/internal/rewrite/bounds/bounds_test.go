@@ -96,7 +96,7 @@ func TestCodeWhoseAccessesCannotAllBeSeenGetsNoCopy(t *testing.T) {
 func TestAGridsBarrierIsInBounds(t *testing.T) {
 	checked, err := NewCheckedCopy(kernelWith("mov.u32 r, %envreg2; mov.u32 s, %envreg1; mov.b64 p, {r, s}; atom.add.u32 r, [p+4], 1;"), "k", 64, OwnArray)
 	require.NoError(t, err)
-	assert.Contains(t, checked.PTX, rangeOfGridBarrier)
+	assert.Contains(t, checked.PTX, loadGridBarrierRangePTX)
 	assemble(t, checked.PTX)
 }
 

@@ -21,11 +21,11 @@ type origin struct {
 type originKind int
 
 const (
-	unset     originKind = iota
-	number               // or a pointer that was loaded from memory
-	parameter            // not yet known to be a pointer
-	pointer              // among the kernel's arguments, plus a number
-	array                // that the code declares
+	unset           originKind = iota
+	number                     // or a pointer that was loaded from memory
+	parameter                  // not yet known to be a pointer
+	argumentPointer            // among the kernel's arguments, plus a number
+	declaredArray              // that the code declares
 	mixed
 )
 
@@ -82,7 +82,7 @@ func (o origins) of(name string) origin {
 	case isVariable && v.Space == "global":
 		return origin{kind: mixed}
 	case isVariable:
-		return origin{kind: array, name: name, space: v.Space}
+		return origin{kind: declaredArray, name: name, space: v.Space}
 	}
 	return origin{kind: number}
 }
@@ -92,12 +92,12 @@ func (o origins) ofResult(in *ptx.Instruction, nth int) origin {
 	sources := in.Operands[1:]
 	source := func(i int) origin { return o.of(sources[i].Base) }
 	switch index := o.function.ParameterIndex(sources[0].Base); {
-	case in.Is("ld") && in.Has("param") && in.Has("u64", "b64") && o.function.IsKernel && index >= 0:
-		return origin{kind: parameter, place: ptx.PointerPlace{Parameter: index, Offset: sources[0].Offset + 8*nth}}
+	case in.Is("ld") && in.HasModifier("param") && in.HasModifier("u64", "b64") && o.function.IsKernel && index >= 0:
+		return origin{kind: parameter, place: ptx.PointerPlace{ParameterIndex: index, Offset: sources[0].Offset + 8*nth}}
 	case slices.ContainsFunc(sources, ptx.Operand.IsAddress), in.Is("call"):
 		return origin{kind: number}
 	case in.Is("cvta"):
-		return originAfterCvta(source(0), in.Has("to") && in.Has("global"))
+		return originAfterCvta(source(0), in.HasModifier("to") && in.HasModifier("global"))
 	case in.Is("mov") && !strings.Contains(in.Operands[0].Text+sources[0].Text, "{"), in.Is("cvt") && len(sources) == 1:
 		return source(0)
 	case in.Is("selp") && len(sources) == 3:
@@ -115,7 +115,7 @@ func (o origins) ofResult(in *ptx.Instruction, nth int) origin {
 func originAfterCvta(from origin, toGlobal bool) origin {
 	switch {
 	case from.kind == parameter && toGlobal:
-		return origin{kind: pointer, place: from.place}
+		return origin{kind: argumentPointer, place: from.place}
 	case from.isNumber():
 		return origin{kind: mixed}
 	}

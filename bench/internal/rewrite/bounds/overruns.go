@@ -10,9 +10,9 @@ import (
 	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
-// Variable tells the copy its bounds, and takes its counts. It holds the number of allocations, then each target's range
+// VariableName tells the copy its bounds, and takes its counts. It holds the number of allocations, then each target's range
 // and two counters, and then the allocations' ranges.
-const Variable = "sweep_bounds"
+const VariableName = "sweep_bounds"
 
 const headBytes, targetBytes, rangeBytes = 16, 32, 16
 
@@ -21,8 +21,8 @@ func targetOffset(target int) int { return headBytes + targetBytes*target }
 // counterOffset takes twice a target's number, plus one for its writes.
 func counterOffset(counter int) int { return targetOffset(counter/2) + rangeBytes + 4*(counter%2) }
 
-// CountBytes is how much of the Variable Overruns reads.
-func (c *Copy) CountBytes() int { return targetOffset(len(c.targets)) }
+// ReadbackBytes is how much of the Variable Overruns reads.
+func (c *Copy) ReadbackBytes() int { return targetOffset(len(c.targets)) }
 
 // Allocation is memory that a kernel may use.
 type Allocation struct {
@@ -39,10 +39,10 @@ type Bounds struct {
 // allocationOf returns the allocation that a target must stay in. It is false if that is not known.
 func (b Bounds) allocationOf(target origin) (Allocation, bool) {
 	place := target.place
-	if target.kind != pointer || place.Parameter >= len(b.Arguments) || place.Offset < 0 || place.Offset+8 > len(b.Arguments[place.Parameter]) {
+	if target.kind != argumentPointer || place.ParameterIndex >= len(b.Arguments) || place.Offset < 0 || place.Offset+8 > len(b.Arguments[place.ParameterIndex]) {
 		return Allocation{}, false
 	}
-	address := binary.LittleEndian.Uint64(b.Arguments[place.Parameter][place.Offset:])
+	address := binary.LittleEndian.Uint64(b.Arguments[place.ParameterIndex][place.Offset:])
 	if i := slices.IndexFunc(b.Allocations, func(a Allocation) bool { return address-a.Start < a.Bytes }); i >= 0 {
 		return b.Allocations[i], true
 	}
@@ -69,9 +69,9 @@ func (c *Copy) EncodeBounds(b Bounds) []byte {
 
 // Overrun is one way in which a launch leaves its bounds.
 type Overrun struct {
-	Threads  int64
-	Declared bool   // it is an array in shared, constant or local memory that they leave
-	Text     string // completes "it …", as in "reads outside x"
+	Threads         int64
+	OfDeclaredArray bool   // it is an array in shared, constant or local memory that they leave
+	Text            string // completes "it …", as in "reads outside x"
 	// isUnchecked means that its pointer lies in no allocation, so that only a copy for AnyArray can tell.
 	isUnchecked bool
 }
@@ -93,8 +93,8 @@ func (c *Copy) Overruns(b Bounds, data []byte) []Overrun {
 			name = "the shared array " + signature.VariableName(target.name)
 		}
 		overruns[counter] = Overrun{
-			Threads: int64(binary.LittleEndian.Uint32(data[counterOffset(counter):])), Declared: target.kind == array,
-			Text: []string{"reads", "writes"}[counter%2] + " outside " + name, isUnchecked: target.kind == pointer && !isKnown,
+			Threads: int64(binary.LittleEndian.Uint32(data[counterOffset(counter):])), OfDeclaredArray: target.kind == declaredArray,
+			Text: []string{"reads", "writes"}[counter%2] + " outside " + name, isUnchecked: target.kind == argumentPointer && !isKnown,
 		}
 	}
 	return overruns

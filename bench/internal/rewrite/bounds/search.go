@@ -11,15 +11,15 @@ import (
 )
 
 // A grid's barrier lies in memory of the driver's, whose address is in two special registers.
-const rangeOfGridBarrier = "{ .reg .b32 %sweep_low, %sweep_high; mov.u32 %sweep_low, %envreg2; mov.u32 %sweep_high, %envreg1; " +
+const loadGridBarrierRangePTX = "{ .reg .b32 %sweep_low, %sweep_high; mov.u32 %sweep_low, %envreg2; mov.u32 %sweep_high, %envreg1; " +
 	"mov.b64 %sweep_start, {%sweep_low, %sweep_high}; } mov.u64 %sweep_bytes, 64;"
 
-const searchHeader = ".func (.reg .b32 %sweep_found) sweep_search(.reg .b64 %sweep_at, .reg .b64 %sweep_length, .reg .b64 %sweep_arrays)"
+const searchSignaturePTX = ".func (.reg .b32 %sweep_found) sweep_search(.reg .b64 %sweep_at, .reg .b64 %sweep_length, .reg .b64 %sweep_arrays)"
 
 // searchFunctionPTX is the function that looks for a generic address in the local arrays or the variables, and then bisects the allocations.
 func (w checkWriter) searchFunctionPTX() string {
 	var out strings.Builder
-	out.WriteString(searchHeader + " {\n" + registersPTX + ` .reg .b64 %sweep_first, %sweep_count, %sweep_half, %sweep_middle;
+	out.WriteString(searchSignaturePTX + " {\n" + registersPTX + ` .reg .b64 %sweep_first, %sweep_count, %sweep_half, %sweep_middle;
 	mov.u32 %sweep_found, 1; mov.u64 %sweep_first, %sweep_arrays;
 	isspacep.local %sweep_out, %sweep_at; @!%sweep_out bra sweep_not_local;
 sweep_next_array:
@@ -29,12 +29,12 @@ sweep_next_array:
 	ret;
 sweep_not_local:
 `)
-	if slices.ContainsFunc(ptx.Instructions(w.out.Kept), func(in *ptx.Instruction) bool { return strings.HasPrefix(in.Opcode, "cvta.param") }) {
+	if slices.ContainsFunc(ptx.Instructions(w.out.KeptFunctions), func(in *ptx.Instruction) bool { return strings.HasPrefix(in.Opcode, "cvta.param") }) {
 		out.WriteString("\tisspacep.param %sweep_out, %sweep_at; @%sweep_out ret;\n")
 	}
 	retIfInside := " " + rangeTestPTX("%sweep_length") + " @!%sweep_out ret;\n"
-	if w.out.WordCounts(w.out.Kept...)["%envreg2"] > 0 {
-		out.WriteString("\t" + rangeOfGridBarrier + retIfInside)
+	if w.out.CountWordsInBodies(w.out.KeptFunctions...)["%envreg2"] > 0 {
+		out.WriteString("\t" + loadGridBarrierRangePTX + retIfInside)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.variables)) {
 		switch v := w.variables[name]; v.Space {
@@ -53,7 +53,7 @@ sweep_halve:
 	mov.u32 %%sweep_found, 0;
 	ret;
 }
-`, Variable, targetOffset(len(w.targets)), retIfInside)
+`, VariableName, targetOffset(len(w.targets)), retIfInside)
 	return out.String()
 }
 
@@ -63,19 +63,19 @@ sweep_halve:
 // trackLocalArrays gives each function that list.
 func trackLocalArrays(c *rewrite.Copy) {
 	takesList := map[string]bool{}
-	for _, f := range slices.Concat(c.Kept, c.Prototypes) {
+	for _, f := range slices.Concat(c.KeptFunctions, c.Prototypes) {
 		if !f.IsKernel && f.Linkage != ".extern" {
 			takesList[f.Name] = true
 			c.Replace(ptx.Span{Start: f.NameEnd, End: f.ParameterList.End}, prependItem(".reg .b64 %sweep_callers", c.TextAt(f.ParameterList)))
 		}
 	}
-	for _, in := range ptx.Instructions(c.Kept) {
+	for _, in := range ptx.Instructions(c.KeptFunctions) {
 		if callee, arguments := in.Callee(); in.Is("call") && takesList[callee.Text] {
 			c.Replace(ptx.Span{Start: callee.End, End: max(callee.End, arguments.End)}, ", "+prependItem("%sweep_arrays", arguments.Text))
 		}
 	}
-	for _, f := range c.Kept {
-		listOwnArrays(c, f)
+	for _, f := range c.KeptFunctions {
+		registerLocalArrays(c, f)
 	}
 }
 
@@ -88,7 +88,7 @@ func prependItem(item, list string) string {
 	return "(" + item + ", " + rest
 }
 
-func listOwnArrays(c *rewrite.Copy, f *ptx.Function) {
+func registerLocalArrays(c *rewrite.Copy, f *ptx.Function) {
 	const entryBytes = 24
 	entries, start := 0, " .reg .b64 %sweep_arrays; mov.u64 %sweep_arrays, %sweep_callers;"
 	if f.IsKernel {

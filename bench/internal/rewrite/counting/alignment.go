@@ -37,10 +37,10 @@ func (a alignment) lowZeroBits(operand string) int {
 
 func (a alignment) ofResult(in *ptx.Instruction) int {
 	x, y := a.lowZeroBits(in.Operand(1).Text), a.lowZeroBits(in.Operand(2).Text)
-	if in.Has("hi", "f32", "f64") {
+	if in.HasModifier("hi", "f32", "f64") {
 		return 0
 	}
-	switch in.Name {
+	switch in.BaseOpcode {
 	case "mov", "cvt", "cvta":
 		return x
 	case "add", "sub", "or", "xor", "selp", "min", "max":

@@ -51,7 +51,7 @@ func edited(body string, pass func(*rewrite.Copy)) string {
 }
 
 func rewriteBody(body string) string {
-	return edited(body, func(c *rewrite.Copy) { addCounts(c, c.Kernel, c.VariablesIn(nil, "shared")) })
+	return edited(body, func(c *rewrite.Copy) { insertCountingCalls(c, c.Kernel, c.VariablesInSpaces(nil, "shared")) })
 }
 
 var runPattern = regexp.MustCompile(`sweep_count_run, \((0x\w+), (\d+)\)`)
@@ -169,7 +169,7 @@ func TestOnlyTheLanesThatRunAnOldShuffleAreWaitedFor(t *testing.T) {
 
 func TestWhatCannotBeCountedIsNamed(t *testing.T) {
 	const text = ".entry k() { tex.1d.v4.f32.s32 {a,b,c,d}, [t, {x}]; } .entry plain() { ret; }"
-	assert.Equal(t, []string{"tex", ""}, []string{UncountedInstruction(text, "k"), UncountedInstruction(text, "plain")})
+	assert.Equal(t, []string{"tex", ""}, []string{FirstUncountableInstruction(text, "k"), FirstUncountableInstruction(text, "plain")})
 }
 
 func TestTheCopiesCompile(t *testing.T) {
@@ -221,24 +221,24 @@ func TestTalliesAreScaledToTheGrid(t *testing.T) {
 
 	set := func(at int64, word int, value uint32) { binary.LittleEndian.PutUint32(data[at+4*int64(word):], value) }
 	for block := range p.countedBlocks() {
-		first := block * 2 * tallies * 4
+		first := block * 2 * talliesPerWarp * 4
 		set(first, instructions, 30)
 		set(first, accesses, 2)
 		set(first, roundTrips, 4)
-		set(first, tallies+instructions, 10)
+		set(first, talliesPerWarp+instructions, 10)
 	}
 	for tally, value := range map[int]uint32{dramWrites: 10_000, loadWaits: 8, l2Waits: 4, dramWaits: 2} {
-		set(p.cachesOffset(), cacheTallies+tally, value)
+		set(p.cacheTalliesOffset(), cacheTalliesPerSM+tally, value)
 	}
 	counts, err := p.Counts(data, results.Warm)
 	require.NoError(t, err)
 	assert.Equal(t, results.Counts{
-		Instructions: 4e6, LongestWarpInstructions: 3e6, WorkingWarps: 1e5, RoundTrips: 4e5, LongestWarpRoundTrips: 4e5, L2RoundTrips: 2e5, DRAMRoundTrips: 1e5, DRAMWrites: 640_000,
+		Instructions: 4e6, SumOfLongestWarpInstructions: 3e6, WarpsTouchingMemory: 1e5, MemoryRoundTrips: 4e5, SumOfLongestWarpRoundTrips: 4e5, L2RoundTrips: 2e5, DRAMRoundTrips: 1e5, DRAMWrittenSectors: 640_000,
 	}, counts)
 
 	cold, err := p.Counts(data, results.Cold)
 	require.NoError(t, err)
-	assert.InDelta(t, 640_000-18<<20/32, cold.DRAMWrites, 1, "18 MB are still in L2 when the launch ends")
+	assert.InDelta(t, 640_000-18<<20/32, cold.DRAMWrittenSectors, 1, "18 MB are still in L2 when the launch ends")
 }
 
 func TestL1IsWhatTheCarveOutLeaves(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
-// Variable holds a copy's Plan.
-const Variable = "sweep_counting"
+// VariableName holds a copy's Plan.
+const VariableName = "sweep_counting"
 
 // MinArch is the first compute capability whose warps can compare their lanes' addresses in one step.
 const MinArch = 70
@@ -46,11 +46,11 @@ func Rewrite(text, entry string, registers int) (string, error) {
 		return "", err
 	}
 	raiseTarget(c)
-	symbols := c.VariablesIn(c.Kept, "shared", "local")
-	for _, f := range c.Kept {
+	symbols := c.VariablesInSpaces(c.KeptFunctions, "shared", "local")
+	for _, f := range c.KeptFunctions {
 		if !f.IsKernel || f == c.Kernel {
 			c.Insert(f.Body.Start, prologue)
-			addCounts(c, f, symbols)
+			insertCountingCalls(c, f, symbols)
 		}
 	}
 	addMemberMasks(c)
@@ -58,17 +58,17 @@ func Rewrite(text, entry string, registers int) (string, error) {
 	return c.EditedPTXWith(counters, true)
 }
 
-// UncountedInstruction names an instruction of a kernel's whose work the copy cannot see. It is empty if there is none.
-func UncountedInstruction(text, entry string) string {
+// FirstUncountableInstruction names an instruction of a kernel's whose work the copy cannot see. It is empty if there is none.
+func FirstUncountableInstruction(text, entry string) string {
 	c, err := rewrite.NewCopy(text, entry, 0)
 	if err != nil {
 		return ""
 	}
-	for _, in := range ptx.Instructions(c.Kept) {
+	for _, in := range ptx.Instructions(c.KeptFunctions) {
 		switch {
 		case in.Is("tex", "tld4", "suld", "sust", "sured", "mma", "wmma", "wgmma", "tcgen05", "ldmatrix", "stmatrix", "multimem"):
-			return in.Name
-		case in.Is("cp") && in.Has("bulk"):
+			return in.BaseOpcode
+		case in.Is("cp") && in.HasModifier("bulk"):
 			return "cp.async.bulk"
 		}
 	}
@@ -89,15 +89,15 @@ func raiseTarget(c *rewrite.Copy) {
 
 // addMemberMasks gives each shfl and vote that has no .sync the lanes that run it, which are those that took part in it before Volta.
 func addMemberMasks(c *rewrite.Copy) {
-	for _, in := range ptx.Instructions(c.Kept) {
-		if !in.Is("shfl", "vote") || in.Has("sync") {
+	for _, in := range ptx.Instructions(c.KeptFunctions) {
+		if !in.Is("shfl", "vote") || in.HasModifier("sync") {
 			continue
 		}
 		c.Insert(in.Start, "{ .reg .b32 %sweep_lanes; activemask.b32 %sweep_lanes; ")
 		if in.Guard != "" { // a lane that skips it would be waited for
 			c.Insert(in.Start, "vote.sync.ballot.b32 %sweep_lanes, "+in.Guard+", %sweep_lanes; ")
 		}
-		c.Insert(in.OpcodeStart+len(in.Name), ".sync")
+		c.Insert(in.OpcodeStart+len(in.BaseOpcode), ".sync")
 		c.Replace(ptx.Span{Start: in.End - len(";"), End: in.End}, ", %sweep_lanes; }")
 	}
 }

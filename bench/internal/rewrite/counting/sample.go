@@ -7,9 +7,9 @@ import (
 
 const (
 	// About this many blocks count at first, or more if they have too few warps.
-	minBlocks, minWarps = 200, 2048
-	// wantedError is the standard error of the counts, as a share of them. maxWarps keeps the tallies to 10 MB.
-	wantedError, maxWarps = 0.01, 1 << 17
+	minCountedBlocks, minCountedWarps = 200, 2048
+	// targetRelativeError is the standard error of the counts, as a share of them. maxCountedWarps keeps the tallies to 10 MB.
+	targetRelativeError, maxCountedWarps = 0.01, 1 << 17
 )
 
 // strideFor spreads about this many blocks over the grid.
@@ -22,31 +22,31 @@ func strideFor(grid, blocks int64) int64 {
 	return stride
 }
 
-func (p Plan) firstCountedBlock() int64 { return p.stride / 2 }
+func (p Plan) firstCountedBlock() int64 { return p.countedBlockStride / 2 }
 
 func (p Plan) countedBlocks() int64 {
-	return (p.grid - p.firstCountedBlock() + p.stride - 1) / p.stride
+	return (p.gridBlocks - p.firstCountedBlock() + p.countedBlockStride - 1) / p.countedBlockStride
 }
 
-// WithMoreBlocks returns a plan in which more blocks count, and true, if those that gave these tallies differ too much to stand for the grid.
-func (p Plan) WithMoreBlocks(data []byte) (Plan, bool) {
+// WithMoreBlocksIfNeeded returns a plan in which more blocks count, and true, if those that gave these tallies differ too much to stand for the grid.
+func (p Plan) WithMoreBlocksIfNeeded(data []byte) (Plan, bool) {
 	blocks := max(p.blocksNeeded(data, instructions), p.blocksNeeded(data, sectors))
 	if blocks <= p.countedBlocks() {
 		return p, false
 	}
 	denser := p
-	denser.stride = strideFor(p.grid, min(blocks, int64(maxWarps/p.warpsPerBlock)))
-	return denser, denser.stride < p.stride
+	denser.countedBlockStride = strideFor(p.gridBlocks, min(blocks, int64(maxCountedWarps/p.warpsPerBlock)))
+	return denser, denser.countedBlockStride < p.countedBlockStride
 }
 
-// blocksNeeded is how many must count to know one tally within wantedError.
+// blocksNeeded is how many must count to know one tally within targetRelativeError.
 // It judges by the steps between neighbours, since evenly spread blocks already follow a trend along the grid.
 func (p Plan) blocksNeeded(data []byte, tally int) int64 {
 	var n, sum, squaredSteps, previous float64
-	for block := range slices.Chunk(data[:p.atomicsOffset()], 4*tallies*p.warpsPerBlock) {
+	for block := range slices.Chunk(data[:p.atomicsOffset()], 4*talliesPerWarp*p.warpsPerBlock) {
 		var own float64
 		for warp := range p.warpsPerBlock {
-			own += float64(word(block, warp*tallies+tally))
+			own += float64(word(block, warp*talliesPerWarp+tally))
 		}
 		if n > 0 {
 			squaredSteps += (own - previous) * (own - previous)
@@ -56,6 +56,6 @@ func (p Plan) blocksNeeded(data []byte, tally int) int64 {
 	if squaredSteps == 0 {
 		return 0
 	}
-	variance, allowed := squaredSteps/(2*(n-1)), wantedError*sum/n
-	return int64(variance / (allowed*allowed + variance/float64(p.grid)))
+	variance, allowed := squaredSteps/(2*(n-1)), targetRelativeError*sum/n
+	return int64(variance / (allowed*allowed + variance/float64(p.gridBlocks)))
 }

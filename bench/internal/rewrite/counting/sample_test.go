@@ -16,7 +16,7 @@ func TestTheBlocksThatCountMeetEveryColumnEqually(t *testing.T) {
 	for _, columns := range []int64{2, 3, 5, 13, 64} {
 		p := NewPlan(hopper(t), columns*1000, 256, 0)
 		met := make([]float64, columns)
-		for block := p.firstCountedBlock(); block < p.grid; block += p.stride {
+		for block := p.firstCountedBlock(); block < p.gridBlocks; block += p.countedBlockStride {
 			met[block%columns]++
 		}
 		for _, n := range met {
@@ -29,9 +29,9 @@ func TestTheBlocksThatCountMeetEveryColumnEqually(t *testing.T) {
 func talliesOf(p Plan, tally int, amounts []uint32) []byte {
 	data := make([]byte, p.TallyBytes())
 	for i := range p.countedBlocks() {
-		warp := data[4*tallies*int64(p.warpsPerBlock)*i:]
+		warp := data[4*talliesPerWarp*int64(p.warpsPerBlock)*i:]
 		binary.LittleEndian.PutUint32(warp[4*instructions:], 1)
-		binary.LittleEndian.PutUint32(warp[4*tally:], amounts[p.firstCountedBlock()+i*p.stride])
+		binary.LittleEndian.PutUint32(warp[4*tally:], amounts[p.firstCountedBlock()+i*p.countedBlockStride])
 	}
 	return data
 }
@@ -52,10 +52,10 @@ func TestBlocksThatDifferAreCountedWithinFivePercent(t *testing.T) {
 		errorOf := func(p Plan) float64 {
 			counts, err := p.Counts(talliesOf(p, sectors, amounts), results.Warm)
 			require.NoError(t, err)
-			return math.Abs(float64(counts.Sectors)/all - 1)
+			return math.Abs(float64(counts.GlobalSectors)/all - 1)
 		}
 		p := NewPlan(hopper(t), grid, 928, 0)
-		denser, needed := p.WithMoreBlocks(talliesOf(p, sectors, amounts))
+		denser, needed := p.WithMoreBlocksIfNeeded(talliesOf(p, sectors, amounts))
 		require.True(t, needed)
 		worstAtFirst, worst = max(worstAtFirst, errorOf(p)), max(worst, errorOf(denser))
 	}
@@ -85,7 +85,7 @@ func TestMoreBlocksCountOnlyWhereThatHelps(t *testing.T) {
 		}
 		for _, tally := range []int{instructions, sectors} {
 			p := NewPlan(hopper(t), int64(c.grid), 1024, 0)
-			denser, needed := p.WithMoreBlocks(talliesOf(p, tally, amounts))
+			denser, needed := p.WithMoreBlocksIfNeeded(talliesOf(p, tally, amounts))
 			assert.Equal(t, c.needed, needed, name)
 			assert.Less(t, denser.TallyBytes(), int64(12<<20), name)
 		}

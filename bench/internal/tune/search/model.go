@@ -14,22 +14,22 @@ import (
 // The model is a Gaussian process. Two combinations are expected to be as alike in speed as they are near,
 // and each parameter adds to their distance in three ways, whose weights are learned from the times.
 const (
-	byOrder     = iota // how far apart its two values stand in the sorted list
-	byIdentity         // whether they differ at all
-	byAlignment        // how often 2 divides each, since a GPU is built of powers of two
+	byOrder        = iota // how far apart its two values stand in the sorted list
+	byInequality          // whether they differ at all
+	byFactorsOfTwo        // how often 2 divides each, since a GPU is built of powers of two
 	distanceKinds
 )
 
-var priorWeights = [distanceKinds]float64{byOrder: 0.2, byIdentity: 0.04, byAlignment: 0.25}
+var priorWeights = [distanceKinds]float64{byOrder: 0.2, byInequality: 0.04, byFactorsOfTwo: 0.25}
 
 const (
-	// weightSpread is how far the logarithm of a weight is expected to stray from the usual one's.
-	weightSpread = 0.8
-	noiseShare   = 0.001 // a share of the speeds' variance
+	// logWeightStdDev is how far the logarithm of a weight is expected to stray from the usual one's.
+	logWeightStdDev = 0.8
+	noiseShare      = 0.001 // a share of the speeds' variance
 )
 
 // feature is what the model knows of one value.
-type feature struct{ order, alignment float64 }
+type feature struct{ order, factorsOfTwo float64 }
 
 func featuresOf(values []float64) []feature {
 	features := make([]feature, len(values))
@@ -41,12 +41,12 @@ func featuresOf(values []float64) []feature {
 		rank, _ := slices.BinarySearch(sorted, v)
 		features[i].order = float64(rank) / float64(max(1, len(values)-1))
 		if v == math.Trunc(v) && v != 0 {
-			features[i].alignment = float64(bits.TrailingZeros64(uint64(int64(v))))
+			features[i].factorsOfTwo = float64(bits.TrailingZeros64(uint64(int64(v))))
 		}
-		mostTwos = max(mostTwos, features[i].alignment)
+		mostTwos = max(mostTwos, features[i].factorsOfTwo)
 	}
 	for i := range features {
-		features[i].alignment /= mostTwos
+		features[i].factorsOfTwo /= mostTwos
 	}
 	return features
 }
@@ -68,14 +68,14 @@ func newModel(space Space) *model {
 func (m *model) distances(parameter, a, b int) (d [distanceKinds]float64) {
 	if a != b {
 		x, y := m.features[parameter][a], m.features[parameter][b]
-		d = [distanceKinds]float64{byOrder: math.Abs(x.order - y.order), byIdentity: 1, byAlignment: math.Abs(x.alignment - y.alignment)}
+		d = [distanceKinds]float64{byOrder: math.Abs(x.order - y.order), byInequality: 1, byFactorsOfTwo: math.Abs(x.factorsOfTwo - y.factorsOfTwo)}
 	}
 	return d
 }
 
-// covariances returns a function that gives those of a combination with each of the others.
+// covarianceFunc returns a function that gives those of a combination with each of the others.
 // It keeps each value's distances, since many combinations share them.
-func (m *model) covariances(others [][]int) func(places []int) []float64 {
+func (m *model) covarianceFunc(others [][]int) func(places []int) []float64 {
 	distances := lists.Map(m.features, func(values []feature) [][]float64 { return make([][]float64, len(values)) })
 	return func(places []int) []float64 {
 		row := make([]float64, len(others))
@@ -108,7 +108,7 @@ func (m *model) solveInPlace(v []float64) []float64 {
 // fit takes the speeds of the first combinations. The rest are under way, and are taken to come out as predicted.
 func (m *model) fit(known [][]int, speeds []float64) {
 	m.trainingSet, m.cholesky = known, make([][]float64, len(known))
-	covariances := m.covariances(known)
+	covariances := m.covarianceFunc(known)
 	for i, places := range known {
 		row := covariances(places)[:i+1]
 		m.solveInPlace(row[:i])
@@ -123,8 +123,8 @@ func (m *model) fit(known [][]int, speeds []float64) {
 	}
 }
 
-// deviation uses up a combination's covariances.
-func (m *model) deviation(covariances []float64) float64 {
+// predictedStdDev uses up a combination's covariances.
+func (m *model) predictedStdDev(covariances []float64) float64 {
 	v := m.solveInPlace(covariances)
 	return math.Sqrt(m.variance * max(1-floats.Dot(v, v), 0))
 }
@@ -136,7 +136,7 @@ func (m *model) learnWeights(known [][]int, speeds []float64, steps int) {
 		m.fit(known, speeds)
 		for p, slopes := range m.likelihoodGradient() {
 			for way, slope := range slopes {
-				slope -= math.Log(m.weights[p][way]/priorWeights[way]) / (weightSpread * weightSpread)
+				slope -= math.Log(m.weights[p][way]/priorWeights[way]) / (logWeightStdDev * logWeightStdDev)
 				m.weights[p][way] *= math.Exp(longestStep * math.Tanh(slope) * float64(steps-step) / float64(steps))
 			}
 		}
@@ -154,7 +154,7 @@ func (m *model) likelihoodGradient() [][distanceKinds]float64 {
 	var inverse mat.SymDense
 	cholesky.SetFromU(factor.TTri())
 	_ = cholesky.InverseTo(&inverse) // the noise keeps it far from singular
-	slopes, covariances := make([][distanceKinds]float64, len(m.weights)), m.covariances(m.trainingSet)
+	slopes, covariances := make([][distanceKinds]float64, len(m.weights)), m.covarianceFunc(m.trainingSet)
 	for i, a := range m.trainingSet {
 		for j, covariance := range covariances(a)[:i] {
 			change := (inverse.At(i, j) - m.meanWeights[i]*m.meanWeights[j]/m.variance) * covariance * math.Sqrt(covariance)

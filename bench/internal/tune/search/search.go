@@ -20,17 +20,19 @@ const InFlightLimit = 64
 
 // MaxInFlight is how many combinations may be under way at once after this many times, where evaluations are what is scarce.
 // The more is known, the less it costs to choose without the latest news.
-func MaxInFlight(times int) int { return min(max(4, randomTrials-times, times/8), InFlightLimit) }
+func MaxInFlight(times int) int {
+	return min(max(4, initialRandomTrials-times, times/8), InFlightLimit)
+}
 
 const (
-	// randomTrials is how many times are taken before the model has a say.
-	randomTrials = 8
+	// initialRandomTrials is how many times are taken before the model has a say.
+	initialRandomTrials = 8
 	// The model's cost grows with the cube of the times that it takes in, so beyond these counts it gets a selection.
-	maxPointsToFit, maxPointsToLearn = 200, 120
+	maxPointsToFit, maxPointsToLearnWeights = 200, 120
 	// Each choice is among this many changes of fast combinations, and this many from anywhere.
 	nearbyCandidates, randomCandidates = 400, 300
-	// deviationScale widens the model's deviations, since its weights are only a guess, and fast regions can be narrow.
-	deviationScale = 3.5
+	// stdDevScale widens the model's deviations, since its weights are only a guess, and fast regions can be narrow.
+	stdDevScale = 3.5
 	// nonPowerOfTwoPenalty lowers the expected speed for each count that is no power of two. It fades as the times come in.
 	nonPowerOfTwoPenalty = 0.3
 )
@@ -38,9 +40,9 @@ const (
 // Searcher proposes each allowed combination at most once. The same seed and the same times give the same proposals.
 type Searcher struct {
 	Space
-	// Size is how many combinations are allowed. It is an estimate unless SizeIsExact.
-	Size        int64
-	SizeIsExact bool
+	// AllowedCount is how many combinations are allowed. It is an estimate unless CountIsExact.
+	AllowedCount int64
+	CountIsExact bool
 
 	random   *rand.Rand
 	pool     []Index // allowed, in a random order; those at its start may be taken
@@ -49,8 +51,8 @@ type Searcher struct {
 	inFlight []Index
 	timed    []timedCombination // the fastest first
 
-	model            *model
-	timesAtLastLearn int // how many times there were
+	model                 *model
+	timedCountAtLastLearn int // how many times there were
 }
 
 type timedCombination struct {
@@ -62,7 +64,7 @@ type timedCombination struct {
 // New lists the allowed combinations, or samples them if they are too many.
 func New(space Space, seed uint64) *Searcher {
 	s := &Searcher{Space: space, random: rand.New(rand.NewPCG(seed, 0)), allowed: map[Index]bool{}, taken: map[Index]bool{}, model: newModel(space)}
-	s.pool, s.Size, s.SizeIsExact = space.listAllowed(s.random)
+	s.pool, s.AllowedCount, s.CountIsExact = space.listAllowed(s.random)
 	return s
 }
 
@@ -70,7 +72,7 @@ func New(space Space, seed uint64) *Searcher {
 func (s *Searcher) IsUntried(i Index) bool {
 	allowed, known := s.allowed[i]
 	if !known {
-		if len(s.allowed) > maxSizeToList {
+		if len(s.allowed) > maxCombinationsToList {
 			clear(s.allowed)
 		}
 		allowed = s.Allowed(s.ValueIndices(i))
@@ -89,8 +91,8 @@ func (s *Searcher) UntriedCombinations(n int) (left []Index) {
 			left = append(left, s.pool[i])
 		}
 	}
-	for tries := 0; len(left) < min(n, 1) && !s.SizeIsExact && tries < maxRandomDraws; tries++ {
-		if i := Index(s.random.Int64N(s.combinations())); s.IsUntried(i) {
+	for tries := 0; len(left) < min(n, 1) && !s.CountIsExact && tries < maxRandomDraws; tries++ {
+		if i := Index(s.random.Int64N(s.unconstrainedCount())); s.IsUntried(i) {
 			left = append(left, i)
 		}
 	}
@@ -116,7 +118,7 @@ func (s *Searcher) RecordTime(i Index, time float64) {
 
 // Next takes the combination that promises most, among those that are wanted. It is false if it finds none.
 func (s *Searcher) Next(wanted func(Index) bool) (Index, bool) {
-	modelled := len(s.timed) >= randomTrials && s.timed[0].time < s.timed[len(s.timed)-1].time
+	modelled := len(s.timed) >= initialRandomTrials && s.timed[0].time < s.timed[len(s.timed)-1].time
 	var candidates []Index
 	if modelled {
 		candidates = s.neighboursOfFastest()
@@ -180,11 +182,11 @@ func (s *Searcher) trainingSet(n int) (known [][]int, speeds []float64) {
 
 // mostPromising goes by the gain over the fastest that the model expects.
 func (s *Searcher) mostPromising(candidates []Index) Index {
-	if n := len(s.timed); n >= s.timesAtLastLearn+min(max(2, s.timesAtLastLearn/6), 100) {
+	if n := len(s.timed); n >= s.timedCountAtLastLearn+min(max(2, s.timedCountAtLastLearn/6), 100) {
 		const steps = 6
-		known, speeds := s.trainingSet(maxPointsToLearn)
+		known, speeds := s.trainingSet(maxPointsToLearnWeights)
 		s.model.learnWeights(known, speeds, steps)
-		s.timesAtLastLearn = n
+		s.timedCountAtLastLearn = n
 	}
 	known, speeds := s.trainingSet(maxPointsToFit)
 	known = append(known, lists.Map(s.inFlight, s.ValueIndices)...)
@@ -195,7 +197,7 @@ func (s *Searcher) mostPromising(candidates []Index) Index {
 		covariances []float64
 		speed       float64
 	}
-	predictions, covariances := make([]prediction, len(candidates)), s.model.covariances(known)
+	predictions, covariances := make([]prediction, len(candidates)), s.model.covarianceFunc(known)
 	for n, i := range candidates {
 		places := s.ValueIndices(i)
 		row := covariances(places)
@@ -206,7 +208,7 @@ func (s *Searcher) mostPromising(candidates []Index) Index {
 	slices.SortStableFunc(predictions, func(a, b prediction) int { return cmp.Compare(b.speed, a.speed) })
 	best, most := predictions[0].Index, 0.0
 	for _, p := range predictions[:min(len(predictions), 1+affordable/(len(known)*len(known)))] {
-		deviation := deviationScale * s.model.deviation(p.covariances)
+		deviation := stdDevScale * s.model.predictedStdDev(p.covariances)
 		z := (p.speed - speeds[0]) / deviation
 		if gain := deviation * (z*distuv.UnitNormal.CDF(z) + distuv.UnitNormal.Prob(z)); gain > most {
 			best, most = p.Index, gain

@@ -81,7 +81,7 @@ func TestEachAllowedCombinationComesOnceAndBySeed(t *testing.T) {
 	} {
 		s := New(space, 1)
 		order, _ := explore(s, 1000, time)
-		assert.EqualValues(t, 380, s.Size)
+		assert.EqualValues(t, 380, s.AllowedCount)
 		assert.Len(t, slices.Compact(slices.Sorted(slices.Values(order))), 380, name)
 		assert.Len(t, order, 380, name)
 		again, _ := explore(New(space, 1), 30, time)
@@ -94,8 +94,8 @@ func TestEachAllowedCombinationComesOnceAndBySeed(t *testing.T) {
 func TestAHugeSpaceIsNotListed(t *testing.T) {
 	var asked atomic.Int64
 	s := New(Space{Values: slices.Repeat([][]float64{counting(10)}, 12), Allowed: func(p []int) bool { asked.Add(1); return p[0] < p[1] }}, 1)
-	assert.False(t, s.SizeIsExact)
-	assert.InEpsilon(t, 0.45e12, s.Size, 0.02)
+	assert.False(t, s.CountIsExact)
+	assert.InEpsilon(t, 0.45e12, s.AllowedCount, 0.02)
 	time := func(places []int) (sum float64) {
 		for p, place := range places {
 			sum += math.Pow(float64(place-p%10), 2)

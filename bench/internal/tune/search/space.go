@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// maxSizeToList is the most combinations that are each put to the constraints. A larger space is only sampled.
-	maxSizeToList     = 1 << 20
-	sizeEstimateDraws = 1 << 17
+	// maxCombinationsToList is the most combinations that are each put to the constraints. A larger space is only sampled.
+	maxCombinationsToList = 1 << 20
+	countEstimateDraws    = 1 << 17
 	// maxRandomDraws bounds the search for one allowed combination in a space that is not listed.
 	maxRandomDraws = 1 << 17
 )
@@ -48,7 +48,7 @@ func (s Space) Index(places []int) (i Index) {
 	return i
 }
 
-func (s Space) combinations() int64 {
+func (s Space) unconstrainedCount() int64 {
 	n := int64(1)
 	for _, values := range s.Values {
 		n *= int64(len(values))
@@ -59,11 +59,11 @@ func (s Space) combinations() int64 {
 // listAllowed returns the allowed combinations in a random order, and how many there are.
 // Where a large space allows many, it returns only a sample, and an estimate.
 func (s Space) listAllowed(random *rand.Rand) (allowed []Index, size int64, whole bool) {
-	all := s.combinations()
-	whole = all <= maxSizeToList
-	drawn := make([]Index, min(all, maxSizeToList))
+	all := s.unconstrainedCount()
+	whole = all <= maxCombinationsToList
+	drawn := make([]Index, min(all, maxCombinationsToList))
 	if !whole {
-		drawn = drawn[:sizeEstimateDraws]
+		drawn = drawn[:countEstimateDraws]
 	}
 	for i := range drawn {
 		if drawn[i] = Index(i); !whole {

@@ -58,8 +58,8 @@ func (w *treeWalk) appendToOrder(parameters ...int) {
 	}
 }
 
-// allowedValues are the places that may hold for the parameter at this depth, given those before it.
-func (w *treeWalk) allowedValues(depth int) (places []int) {
+// allowedValueIndices are the places that may hold for the parameter at this depth, given those before it.
+func (w *treeWalk) allowedValueIndices(depth int) (places []int) {
 	p, holds := w.order[depth], w.MayAllow
 	if depth == len(w.order)-1 {
 		holds = func(places []int) bool { return w.MayAllow(places) && w.Allowed(places) }
@@ -80,7 +80,7 @@ func (w *treeWalk) listAll(depth int, found *[]Index) bool {
 		return true
 	}
 	defer func() { w.valueIndices[w.order[depth]] = Unchosen }()
-	for _, w.valueIndices[w.order[depth]] = range w.allowedValues(depth) {
+	for _, w.valueIndices[w.order[depth]] = range w.allowedValueIndices(depth) {
 		if w.steps > maxWalkSteps || !w.listAll(depth+1, found) {
 			return false
 		}
@@ -93,7 +93,7 @@ func (w *treeWalk) drawAtRandom(random *rand.Rand) (_ Index, weight float64) {
 	defer func() { w.valueIndices = slices.Repeat([]int{Unchosen}, len(w.valueIndices)) }()
 	weight = 1
 	for depth, p := range w.order {
-		choices := w.allowedValues(depth)
+		choices := w.allowedValueIndices(depth)
 		if len(choices) == 0 {
 			return 0, 0
 		}
@@ -110,7 +110,7 @@ func (s Space) listSparse(random *rand.Rand) (allowed []Index, size int64, whole
 			allowed, weights = append(allowed, i), weights+weight
 		}
 	}
-	if size = int64(weights / draws); size < maxSizeToList {
+	if size = int64(weights / draws); size < maxCombinationsToList {
 		w.steps = 0
 		var listed []Index
 		if whole = w.listAll(0, &listed); whole || len(allowed) < wantedCombinations {

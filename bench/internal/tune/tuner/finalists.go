@@ -16,17 +16,17 @@ import (
 const (
 	// A finalist is among the fastest few, and within this factor of the fastest.
 	maxFinalists, maxFinalistRatio = 8, 1.1
-	// timingShare is the most of a budget of time that timing the finalists may take, and the curve as much again.
-	timingShare = 0.1
+	// finalTimingBudgetShare is the most of a budget of time that timing the finalists may take, and the curve as much again.
+	finalTimingBudgetShare = 0.1
 
 	// These are for planning: what timing some points takes at least, what each adds, and its launches, with its check.
-	minTimingTime, timePerPoint, launchesPerPoint = 300 * time.Millisecond, 10 * time.Millisecond, 8
-	// countingLaunches is how many of a configuration's launches take as long as counting its work.
-	countingLaunches = 20
+	baseTimingTime, timePerPoint, launchesPerPoint = 300 * time.Millisecond, 10 * time.Millisecond, 8
+	// countingCostInLaunches is how many of a configuration's launches take as long as counting its work.
+	countingCostInLaunches = 20
 )
 
 func (t *Tuner) timeToMeasure(configurations []results.Configuration) time.Duration {
-	total := minTimingTime
+	total := baseTimingTime
 	for _, c := range configurations {
 		total += timePerPoint + t.ExtraTimePerPoint + time.Duration(max(launchesPerPoint, t.Repeats))*t.launchTime(c)
 	}
@@ -45,16 +45,16 @@ func (t *Tuner) timeToExplain(winner results.Configuration, sizes int) (total ti
 		total = t.costs.predict(i) * time.Duration((sizes+t.Cores-1)/t.Cores)
 	}
 	if launch := t.launchTime(winner); launch <= limit.CountedLaunchTime {
-		total += time.Duration(sizes*countingLaunches) * launch
+		total += time.Duration(sizes*countingCostInLaunches) * launch
 	}
 	return total
 }
 
 // prefixWithinBudget returns the start of a list that can be timed within its share of the budget, and at least its first few.
 func (t *Tuner) prefixWithinBudget(list []results.Configuration, least int) []results.Configuration {
-	allowed := max(time.Duration(timingShare*float64(t.Budget.Time)), 3*minTimingTime) - minTimingTime
+	allowed := max(time.Duration(finalTimingBudgetShare*float64(t.Budget.Time)), 3*baseTimingTime) - baseTimingTime
 	for n, c := range list {
-		if allowed -= t.timeToMeasure([]results.Configuration{c}) - minTimingTime; t.Budget.Time > 0 && allowed < 0 && n >= least {
+		if allowed -= t.timeToMeasure([]results.Configuration{c}) - baseTimingTime; t.Budget.Time > 0 && allowed < 0 && n >= least {
 			return list[:n]
 		}
 	}
@@ -64,7 +64,7 @@ func (t *Tuner) prefixWithinBudget(list []results.Configuration, least int) []re
 // finalists are the fastest, those that a low clock may have kept from being so, the favourites, and the untuned kernel.
 func (t *Tuner) finalists() []results.Configuration {
 	const lookedAt = 256
-	near := lists.Filter(t.fastest[:min(len(t.fastest), lookedAt)], func(s screened) bool { return s.restedUS <= maxFinalistRatio*t.BestUS() })
+	near := lists.Filter(t.fastestFirst[:min(len(t.fastestFirst), lookedAt)], func(s screened) bool { return s.atSteadyClockUS <= maxFinalistRatio*t.BestUS() })
 	var finalists []results.Configuration
 	add := func(c results.Configuration) {
 		if p := t.byKey[c]; p != nil && p.Status == results.OK && !slices.Contains(finalists, c) {
@@ -75,7 +75,7 @@ func (t *Tuner) finalists() []results.Configuration {
 		for _, s := range near[:min(len(near), maxFinalists)] {
 			add(s.Configuration)
 		}
-		slices.SortStableFunc(near, func(a, b screened) int { return cmp.Compare(a.restedUS, b.restedUS) })
+		slices.SortStableFunc(near, func(a, b screened) int { return cmp.Compare(a.atSteadyClockUS, b.atSteadyClockUS) })
 	}
 	finalists = t.prefixWithinBudget(finalists, 2)
 	for _, c := range append(slices.Clone(t.Favourites), t.untuned) {
@@ -89,8 +89,8 @@ func (t *Tuner) raceFinalists(ctx context.Context, finalists []results.Configura
 	racing := lists.Filter(finalists, func(c results.Configuration) bool { return stats.Median(t.byKey[c].Samples.TimeUS) <= 2*t.BestUS() })
 	// The race only chooses the values for the curve. All the finalists are timed again with that.
 	const clearLead = 1.03
-	if !slices.ContainsFunc(t.fastest, func(s screened) bool {
-		return s.Tuned != finalists[0].Tuned && s.restedUS < clearLead*t.BestUS() && slices.Contains(racing, s.Configuration)
+	if !slices.ContainsFunc(t.fastestFirst, func(s screened) bool {
+		return s.Tuned != finalists[0].Tuned && s.atSteadyClockUS < clearLead*t.BestUS() && slices.Contains(racing, s.Configuration)
 	}) {
 		return finalists, nil
 	}
@@ -100,15 +100,15 @@ func (t *Tuner) raceFinalists(ctx context.Context, finalists []results.Configura
 	}
 	means := map[results.Configuration]float64{}
 	for _, p := range points {
-		if c := p.Base(); p.Status == results.OK {
+		if c := p.BlockAndTunedOnly(); p.Status == results.OK {
 			means[c] = p.MeanUS()
 		} else {
 			first := t.byKey[c]
 			first.Status, first.Reason, first.Samples = p.Status, p.Reason, results.Samples{}
-			t.fastest = slices.DeleteFunc(t.fastest, func(s screened) bool { return s.Configuration == c })
+			t.fastestFirst = slices.DeleteFunc(t.fastestFirst, func(s screened) bool { return s.Configuration == c })
 		}
 	}
-	if len(t.fastest) == 0 {
+	if len(t.fastestFirst) == 0 {
 		return nil, nil
 	} else if len(means) < len(points) {
 		return t.raceFinalists(ctx, t.finalists())
@@ -121,7 +121,7 @@ func (t *Tuner) raceFinalists(ctx context.Context, finalists []results.Configura
 func (t *Tuner) curveConfigurations(winner results.Configuration) []results.Configuration {
 	const fastest = 3
 	var others []results.Configuration
-	for _, s := range t.fastest {
+	for _, s := range t.fastestFirst {
 		if s.Tuned == winner.Tuned && s.Configuration != winner {
 			others = append(others, s.Configuration)
 		}
@@ -129,7 +129,7 @@ func (t *Tuner) curveConfigurations(winner results.Configuration) []results.Conf
 	byBlock := func(a, b results.Configuration) int { return dim.Compare(a.Block, b.Block) }
 	n := min(fastest, len(others))
 	slices.SortFunc(others[n:], byBlock)
-	curve := t.prefixWithinBudget(slices.Concat([]results.Configuration{winner}, others[:n], evenlySpread(others[n:])), 2)
+	curve := t.prefixWithinBudget(slices.Concat([]results.Configuration{winner}, others[:n], coarseToFineOrder(others[n:])), 2)
 	slices.SortFunc(curve, byBlock)
 	return curve
 }

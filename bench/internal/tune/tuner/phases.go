@@ -22,7 +22,7 @@ const (
 func (t *Tuner) isRepeatable() bool { return t.Budget.Configurations > 0 && !t.spaceFitsCountBudget() }
 
 func (t *Tuner) spaceFitsCountBudget() bool {
-	return t.searcher.SizeIsExact && t.searcher.Size <= int64(t.configurationBudget())
+	return t.searcher.CountIsExact && t.searcher.AllowedCount <= int64(t.configurationBudget())
 }
 
 // ChooseFirstConfigurations chooses up to n configurations to try first, so that they can compile before the GPU is ready.
@@ -30,7 +30,7 @@ func (t *Tuner) spaceFitsCountBudget() bool {
 func (t *Tuner) ChooseFirstConfigurations(n int) []results.Configuration {
 	const small = 8 // configurations for each core
 	list := t.searcher.UntriedCombinations(max(n, small*t.Cores))
-	if t.spaceFitsCountBudget() && t.searcher.Size <= int64(small*t.Cores) {
+	if t.spaceFitsCountBudget() && t.searcher.AllowedCount <= int64(small*t.Cores) {
 		slowest := slices.SortedStableFunc(slices.Values(list), func(a, b search.Index) int { return cmp.Compare(t.costs.predict(b), t.costs.predict(a)) })[:min(len(list), t.Cores/4)]
 		list = slices.Concat(slowest, slices.DeleteFunc(list, func(i search.Index) bool { return slices.Contains(slowest, i) }))
 	} else if t.Budget.Configurations > 0 {
@@ -46,12 +46,12 @@ func (t *Tuner) timeToScreen(list []search.Index) time.Duration {
 	for _, i := range list {
 		sum, longest = sum+t.costs.predict(i), max(longest, t.costs.predict(i))
 	}
-	return max(longest, sum/time.Duration(t.Cores), t.gpuTime*time.Duration(len(list))/time.Duration(max(1, t.screenedCount)))
+	return max(longest, sum/time.Duration(t.Cores), t.screeningTime*time.Duration(len(list))/time.Duration(max(1, t.screenedCount)))
 }
 
 // untriedBlocksAt returns the block sizes that are open at these values, in an order whose every start is spread over them all.
 func (t *Tuner) untriedBlocksAt(values tuning.Values) (missing []search.Index) {
-	for _, block := range evenlySpread(t.space.Blocks) {
+	for _, block := range coarseToFineOrder(t.space.Blocks) {
 		if i, inSpace := t.space.index(results.Configuration{Block: block, Tuned: values}); inSpace && t.searcher.IsUntried(i) {
 			missing = append(missing, i)
 		}
@@ -59,8 +59,8 @@ func (t *Tuner) untriedBlocksAt(values tuning.Values) (missing []search.Index) {
 	return missing
 }
 
-// evenlySpread takes every 2^k-th item for falling k.
-func evenlySpread[T any](list []T) (ordered []T) {
+// coarseToFineOrder takes every 2^k-th item for falling k.
+func coarseToFineOrder[T any](list []T) (ordered []T) {
 	taken := make([]bool, len(list))
 	for step := 1 << 12; step > 0; step /= 2 {
 		for i := 0; i < len(list); i += step {

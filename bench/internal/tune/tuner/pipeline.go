@@ -15,8 +15,8 @@ const (
 	reportInterval = 100 * time.Millisecond
 	// maxCompiledAhead is how much may be compiled ahead of a GPU that is the slower of the two. More would be chosen on older news.
 	maxCompiledAhead = 4
-	// freeCodeEvery is how many configurations' code gathers, in this process and on the GPU, before most of it is freed.
-	freeCodeEvery = 256
+	// configurationsPerCodeFree is how many configurations' code gathers, in this process and on the GPU, before most of it is freed.
+	configurationsPerCodeFree = 256
 )
 
 // phase is a stretch of screening.
@@ -32,7 +32,7 @@ type phase struct {
 type compileJob struct {
 	search.Index
 	results.Configuration
-	compileTime time.Duration // to compile
+	compileTime time.Duration
 }
 
 // pipeline compiles on all cores, while the goroutine that runs it feeds the GPU.
@@ -125,12 +125,12 @@ func (p *pipeline) screenOne(ctx context.Context, j *compileJob) error {
 	if err != nil {
 		return err
 	}
-	p.gpuTime, p.screenedCount = p.gpuTime+time.Since(began), p.screenedCount+1
+	p.screeningTime, p.screenedCount = p.screeningTime+time.Since(began), p.screenedCount+1
 	isJob := func(other *compileJob) bool { return other == j }
 	p.inFlight, p.readyForGPU = slices.DeleteFunc(p.inFlight, isJob), slices.DeleteFunc(p.readyForGPU, isJob)
 	p.costs.learn(j.Index, j.compileTime)
 	p.Add(point)
-	if p.screenedCount%freeCodeEvery == 0 {
+	if p.screenedCount%configurationsPerCodeFree == 0 {
 		keep := p.worthKeeping()
 		for _, j := range p.inFlight {
 			keep = append(keep, j.Configuration)
@@ -149,8 +149,8 @@ func (p *pipeline) dropInFlight() {
 
 // worthKeeping are the configurations that would be timed at the end, if that came now.
 func (p *pipeline) worthKeeping() []results.Configuration {
-	if len(p.fastest) == 0 {
+	if len(p.fastestFirst) == 0 {
 		return nil
 	}
-	return append(p.finalists(), p.curveConfigurations(p.fastest[0].Configuration)...)
+	return append(p.finalists(), p.curveConfigurations(p.fastestFirst[0].Configuration)...)
 }

@@ -17,41 +17,41 @@ type Ranking struct {
 	// SteadyMHz is the SM clock of the rested GPU. It is 0 while an earlier run's points are added.
 	SteadyMHz float64
 
-	byKey   map[results.Configuration]*results.Point
-	fastest []screened // those that have a time, in its order
+	byKey        map[results.Configuration]*results.Point
+	fastestFirst []screened // those that have a time, in its order
 }
 
 // screened is a configuration that has a time.
 type screened struct {
 	results.Configuration
 	medianUS float64
-	// restedUS is what it might take at the steady clock.
-	restedUS float64
+	// atSteadyClockUS is what it might take at the steady clock.
+	atSteadyClockUS float64
 }
 
 // Best returns the fastest point so far, or nil.
 func (r *Ranking) Best() *results.Point {
-	if len(r.fastest) == 0 {
+	if len(r.fastestFirst) == 0 {
 		return nil
 	}
-	return r.byKey[r.fastest[0].Configuration]
+	return r.byKey[r.fastestFirst[0].Configuration]
 }
 
 // BestUS is that point's time, or +Inf.
 func (r *Ranking) BestUS() float64 {
-	if len(r.fastest) == 0 {
+	if len(r.fastestFirst) == 0 {
 		return math.Inf(1)
 	}
-	return r.fastest[0].medianUS
+	return r.fastestFirst[0].medianUS
 }
 
-// MarkAllWrong makes every point that has a time a wrong one.
-func (r *Ranking) MarkAllWrong(reason string) {
-	for _, s := range r.fastest {
+// MarkTimedPointsWrong makes every point that has a time a wrong one.
+func (r *Ranking) MarkTimedPointsWrong(reason string) {
+	for _, s := range r.fastestFirst {
 		p := r.byKey[s.Configuration]
 		p.Status, p.Reason, p.Samples = results.Wrong, reason, results.Samples{}
 	}
-	r.fastest = nil
+	r.fastestFirst = nil
 }
 
 func (r *Ranking) launchTime(c results.Configuration) time.Duration {
@@ -59,16 +59,16 @@ func (r *Ranking) launchTime(c results.Configuration) time.Duration {
 }
 
 func (r *Ranking) addPoint(p *results.Point) screened {
-	r.Points, r.byKey[p.Base()] = append(r.Points, p), p
-	s := screened{Configuration: p.Base(), medianUS: math.Inf(1)}
+	r.Points, r.byKey[p.BlockAndTunedOnly()] = append(r.Points, p), p
+	s := screened{Configuration: p.BlockAndTunedOnly(), medianUS: math.Inf(1)}
 	if p.Status == results.OK {
 		s.medianUS = stats.Median(p.Samples.TimeUS)
-		s.restedUS = s.medianUS
+		s.atSteadyClockUS = s.medianUS
 		if len(p.Samples.SMMHz) > 0 && r.SteadyMHz > 0 {
-			s.restedUS *= min(1, stats.Median(p.Samples.SMMHz)/r.SteadyMHz)
+			s.atSteadyClockUS *= min(1, stats.Median(p.Samples.SMMHz)/r.SteadyMHz)
 		}
-		at, _ := slices.BinarySearchFunc(r.fastest, s.medianUS, func(other screened, us float64) int { return cmp.Compare(other.medianUS, us) })
-		r.fastest = slices.Insert(r.fastest, at, s)
+		at, _ := slices.BinarySearchFunc(r.fastestFirst, s.medianUS, func(other screened, us float64) int { return cmp.Compare(other.medianUS, us) })
+		r.fastestFirst = slices.Insert(r.fastestFirst, at, s)
 	}
 	return s
 }

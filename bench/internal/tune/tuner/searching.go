@@ -12,8 +12,8 @@ import (
 type searchPhaseState struct {
 	*Tuner
 	tryFirst []results.Configuration // to try before the searcher chooses
-	// finishTime is how long all that follows the search was expected to take when there were pointsAtEstimate points.
-	finishTime       time.Duration
+	// timeAfterSearch is how long all that follows the search was expected to take when there were pointsAtEstimate points.
+	timeAfterSearch  time.Duration
 	pointsAtEstimate int
 }
 
@@ -23,7 +23,7 @@ func searchPhase(tuner *Tuner) phase {
 	return phase{
 		inOrder: t.isRepeatable(),
 		isOver: func() bool {
-			return t.Budget.Time > 0 && (len(t.fastest) > 0 && t.searchTimeLeft() <= 0 || t.Spent() >= t.Budget.Time)
+			return t.Budget.Time > 0 && (len(t.fastestFirst) > 0 && t.searchTimeLeft() <= 0 || t.Spent() >= t.Budget.Time)
 		},
 		next: func(underWay int) (search.Index, bool) {
 			left := t.configurationBudget() - t.Tried - underWay
@@ -38,7 +38,7 @@ func searchPhase(tuner *Tuner) phase {
 			}
 			timeLeft := t.searchTimeLeft()
 			return t.searcher.Next(func(i search.Index) bool {
-				return t.Budget.Time == 0 || len(t.fastest) == 0 || t.screenedCount == 0 || t.costs.predict(i) < timeLeft
+				return t.Budget.Time == 0 || len(t.fastestFirst) == 0 || t.screenedCount == 0 || t.costs.predict(i) < timeLeft
 			})
 		},
 	}
@@ -73,20 +73,20 @@ func (t *searchPhaseState) takeSlowestToCompile() (search.Index, bool) {
 
 // searchTimeLeft is what a budget of time has left, less what the end will take.
 func (t *searchPhaseState) searchTimeLeft() time.Duration {
-	if t.Budget.Time == 0 || len(t.fastest) == 0 {
+	if t.Budget.Time == 0 || len(t.fastestFirst) == 0 {
 		return t.Budget.Time
 	}
 	if t.pointsAtEstimate != len(t.Points) { // it is asked for far more often than it changes
 		const margin = 1.25
 		filling := time.Duration(min(margin*float64(t.timeToScreen(t.untriedBlocksAtBest())), curveBudgetShare*float64(t.Budget.Time)))
-		t.pointsAtEstimate, t.finishTime = len(t.Points), t.timeToMeasure(t.finalists())+filling+t.timeToFinish(t.fastest[0].Configuration)
+		t.pointsAtEstimate, t.timeAfterSearch = len(t.Points), t.timeToMeasure(t.finalists())+filling+t.timeToFinish(t.fastestFirst[0].Configuration)
 	}
-	return t.Budget.Time - t.Spent() - min(t.finishTime, t.Budget.Time/2)
+	return t.Budget.Time - t.Spent() - min(t.timeAfterSearch, t.Budget.Time/2)
 }
 
 func (t *searchPhaseState) untriedBlocksAtBest() []search.Index {
-	if len(t.fastest) == 0 {
+	if len(t.fastestFirst) == 0 {
 		return nil
 	}
-	return t.untriedBlocksAt(t.fastest[0].Tuned)
+	return t.untriedBlocksAt(t.fastestFirst[0].Tuned)
 }

@@ -15,13 +15,13 @@ import (
 
 // Space is the block sizes times the tuned names' values.
 type Space struct {
-	Blocks []dim.Dim
-	Names  []tuning.Axis
+	Blocks    []dim.Dim
+	TunedAxes []tuning.Axis
 	// Allows holds the constraints. Several goroutines may call it at once.
 	Allows func(values map[string]string, block dim.Dim) bool
-	// MayAllow and Linked are as in a workload.Tuning, and may be nil.
-	MayAllow func(tuning.PartialConfiguration) bool
-	Linked   [][]string
+	// MayAllow and NamesPerConstraint are as in a workload.Tuning, and may be nil.
+	MayAllow           func(tuning.PartialConfiguration) bool
+	NamesPerConstraint [][]string
 }
 
 // sides returns the lengths that the blocks have along x, y and z. To the search, each side is a parameter.
@@ -38,7 +38,7 @@ func (s Space) Check() error {
 	for _, lengths := range s.sides() {
 		combinations *= float64(len(lengths))
 	}
-	for _, name := range s.Names {
+	for _, name := range s.TunedAxes {
 		combinations *= float64(len(name.Values))
 	}
 	if combinations > limit.TunedCombinations {
@@ -65,7 +65,7 @@ func newIndexedSpace(s Space) *indexedSpace {
 	for side, lengths := range n.sides {
 		add(side, lists.Map(lengths, func(length int) float64 { return float64(length) }))
 	}
-	for i, name := range s.Names {
+	for i, name := range s.TunedAxes {
 		add(len(n.sides)+i, lists.Map(name.Values, tuning.NumberOrNaN))
 	}
 	listed := map[dim.Dim]bool{}
@@ -88,7 +88,7 @@ func (n *indexedSpace) addPartialConstraints() {
 	for side, name := range []string{"block_x", "block_y", "block_z"} {
 		axes = append(axes, tuning.Axis{Name: name, Values: lists.Map(n.sides[side], strconv.Itoa)})
 	}
-	axes = append(axes, n.Names...)
+	axes = append(axes, n.TunedAxes...)
 	numbers, whole := make([][]float64, len(axes)), make([]tuning.Range, len(axes))
 	for slot, axis := range axes {
 		numbers[slot] = lists.Map(axis.Values, tuning.NumberOrNaN)
@@ -109,7 +109,7 @@ func (n *indexedSpace) addPartialConstraints() {
 		}
 		return n.MayAllow(partial)
 	}
-	for _, names := range n.Linked {
+	for _, names := range n.NamesPerConstraint {
 		var parameters []int
 		for p, slot := range n.slots {
 			if slices.Contains(names, axes[slot].Name) {
@@ -121,7 +121,7 @@ func (n *indexedSpace) addPartialConstraints() {
 }
 
 func (n *indexedSpace) allValueIndices(places []int) []int {
-	all := make([]int, len(n.sides)+len(n.Names))
+	all := make([]int, len(n.sides)+len(n.TunedAxes))
 	for i, slot := range n.slots {
 		all[slot] = places[i]
 	}
@@ -133,8 +133,8 @@ func (n *indexedSpace) block(all []int) dim.Dim {
 }
 
 func (n *indexedSpace) values(all []int) map[string]string {
-	values := make(map[string]string, len(n.Names))
-	for i, name := range n.Names {
+	values := make(map[string]string, len(n.TunedAxes))
+	for i, name := range n.TunedAxes {
 		values[name.Name] = name.Values[all[len(n.sides)+i]]
 	}
 	return values
@@ -152,7 +152,7 @@ func (n *indexedSpace) index(c results.Configuration) (search.Index, bool) {
 		all = append(all, slices.Index(n.sides[side], length))
 	}
 	values := c.Tuned.Map()
-	for _, name := range n.Names {
+	for _, name := range n.TunedAxes {
 		all = append(all, slices.Index(name.Values, values[name.Name]))
 	}
 	if slices.Contains(all, -1) {

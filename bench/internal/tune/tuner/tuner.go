@@ -60,7 +60,7 @@ type Tuner struct {
 	untuned     results.Configuration
 	precompiled []results.Configuration
 
-	gpuTime       time.Duration // that this run's screening has taken
+	screeningTime time.Duration // that this run's screening has taken
 	screenedCount int
 }
 
@@ -70,9 +70,9 @@ func New(space Space, o Options) *Tuner {
 	return &Tuner{Options: o, space: n, searcher: search.New(n.search, o.Seed), costs: newCompileCosts(n.search), Ranking: Ranking{byKey: map[results.Configuration]*results.Point{}}}
 }
 
-// Size returns how many configurations the constraints allow.
-func (t *Tuner) Size() (size int64, estimated bool) {
-	return max(t.searcher.Size, int64(t.Tried)), !t.searcher.SizeIsExact
+// SpaceSize returns how many configurations the constraints allow.
+func (t *Tuner) SpaceSize() (size int64, estimated bool) {
+	return max(t.searcher.AllowedCount, int64(t.Tried)), !t.searcher.CountIsExact
 }
 
 // AnyConfiguration returns a configuration of the space. It is false if none is found.
@@ -91,7 +91,7 @@ func (t *Tuner) InSpace(c results.Configuration) bool {
 
 // FractionDone is how much of the work is done.
 func (t *Tuner) FractionDone() float64 {
-	share := float64(t.Tried) / float64(max(1, min(t.searcher.Size, int64(t.configurationBudget()))))
+	share := float64(t.Tried) / float64(max(1, min(t.searcher.AllowedCount, int64(t.configurationBudget()))))
 	if t.Budget.Time > 0 {
 		share = max(share, float64(t.Spent())/float64(t.Budget.Time))
 	}
@@ -99,12 +99,12 @@ func (t *Tuner) FractionDone() float64 {
 }
 
 func (t *Tuner) configurationBudget() int {
-	return cmp.Or(t.Budget.Configurations, limit.Configurations)
+	return cmp.Or(t.Budget.Configurations, limit.TriedConfigurations)
 }
 
 // Add takes a point that has been tried, in this run or an earlier one. It passes over a configuration that it has.
 func (t *Tuner) Add(p *results.Point) {
-	if t.byKey[p.Base()] != nil {
+	if t.byKey[p.BlockAndTunedOnly()] != nil {
 		return
 	}
 	s := t.addPoint(p)
@@ -117,7 +117,7 @@ func (t *Tuner) Add(p *results.Point) {
 // Run follows the Add of the untuned kernel's point. It ends with one call of Evaluate, unless nothing has a time.
 func (t *Tuner) Run(ctx context.Context, e Engine, untuned results.Configuration) error {
 	t.engine, t.untuned = e, untuned
-	if err := t.screen(ctx, searchPhase(t)); err != nil || len(t.fastest) == 0 {
+	if err := t.screen(ctx, searchPhase(t)); err != nil || len(t.fastestFirst) == 0 {
 		return err
 	}
 	finalists, err := t.raceFinalists(ctx, t.finalists())

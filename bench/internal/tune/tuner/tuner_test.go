@@ -60,7 +60,7 @@ func (f *fake) Race(_ context.Context, list []results.Configuration) (points []*
 	return points, nil
 }
 
-func (f *fake) Evaluate(_ context.Context, proposals []strategy.Proposal, _ strategy.Experiments) error {
+func (f *fake) Evaluate(_ context.Context, proposals []strategy.Proposal, _ strategy.PaddingPlanner) error {
 	f.timed = proposals
 	return nil
 }
@@ -72,7 +72,7 @@ func (f *fake) tune(t *testing.T, tiles string, budget tuning.Budget) *Tuner {
 	axis, err := tuning.ParseAxis("tile", tiles)
 	require.NoError(t, err)
 	blocks, _ := dim.ParseList("32..256:32")
-	tuner := New(Space{Blocks: blocks, Names: []tuning.Axis{axis}, Allows: func(map[string]string, dim.Dim) bool { return true }},
+	tuner := New(Space{Blocks: blocks, TunedAxes: []tuning.Axis{axis}, Allows: func(map[string]string, dim.Dim) bool { return true }},
 		Options{Budget: budget, Seed: 1, Cores: 4, Spent: func() time.Duration { return f.clock }})
 	untuned := results.Configuration{Block: dim.Of(256), Tuned: tuning.ValuesOf(map[string]string{"tile": "1"})}
 	tuner.Add(pointAt(untuned, f.screenedUS))

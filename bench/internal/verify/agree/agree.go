@@ -18,27 +18,27 @@ const ChanceMatchOdds = 16
 
 // Content is what some memory holds.
 type Content struct {
-	At cuda.Address // 0 if only the digest is kept
+	Address cuda.Address // 0 if only the digest is kept
 	helpers.Digest
 }
 
 // Memory is an allocation or a variable: before a launch, after the right one, and after the one that is tried.
 type Memory struct {
-	Name  string
-	Bytes int64
-	Float element.Scalar // zero for anything else
+	Name      string
+	Bytes     int64
+	FloatType element.Scalar // zero for anything else
 
 	Before, Right, Got Content
-	// Scales has a size word for each float, or is 0. It keeps a small value from passing by the size of the others.
-	Scales cuda.Address
+	// ScalesAddress has a size word for each float, or is 0. It keeps a small value from passing by the size of the others.
+	ScalesAddress cuda.Address
 }
 
 // Slack is how memory may differ beyond the rounding of what the kernel changes.
 type Slack struct {
-	AnyOrder bool    // of its words, as in a list that threads append to
-	Widening float64 // of the tolerance; 0 for none
-	// OfValue takes the tolerance from a float's value. That is its change if the kernel overwrites it.
-	OfValue bool
+	AnyOrder        bool    // of its words, as in a list that threads append to
+	ToleranceFactor float64 // of the tolerance; 0 for none
+	// RelativeToValue takes the tolerance from a float's value. That is its change if the kernel overwrites it.
+	RelativeToValue bool
 }
 
 // RegionName says which memory a region is, in a message.
@@ -52,7 +52,7 @@ func RegionName(r workload.Region, arguments [][]byte) string {
 	return "memory that it reaches through a pointer"
 }
 
-func (m Memory) written() bool { return m.Before.Digest != m.Right.Digest }
+func (m Memory) referenceChangesIt() bool { return m.Before.Digest != m.Right.Digest }
 
 func (m Memory) isReordered() bool {
 	return m.Got.Unordered == m.Right.Unordered && m.Got.Digest != m.Before.Digest
@@ -63,16 +63,16 @@ func (m Memory) isExact(slack Slack) bool {
 	return m.Got.Digest == m.Right.Digest || slack.AnyOrder && m.isReordered()
 }
 
-// Difference completes "it …", and holds none of the program's data. It is empty if the memory is right.
-func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
+// DescribeDifference completes "it …", and holds none of the program's data. It is empty if the memory is right.
+func (m Memory) DescribeDifference(gpu helpers.Reporter, slack Slack) (string, error) {
 	switch {
 	case m.isExact(slack):
 		return "", nil
-	case !m.written() && (m.Float == 0 || m.Right.At == 0):
+	case !m.referenceChangesIt() && (m.FloatType == 0 || m.Right.Address == 0):
 		return "writes to " + m.Name, nil
 	}
-	arrays := helpers.Arrays{Got: m.Got.At, Want: m.Right.At, Before: m.Before.At, Scalar: m.Float}
-	if m.Float == 0 {
+	arrays := helpers.Arrays{Got: m.Got.Address, Want: m.Right.Address, Before: m.Before.Address, Scalar: m.FloatType}
+	if m.FloatType == 0 {
 		arrays.Scalar = element.U32
 	}
 	if m.Bytes%int64(arrays.Scalar.Bytes()) != 0 {
@@ -86,10 +86,10 @@ func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 	// A small update in place is within any tolerance, so one that is left out must not pass for rounding.
 	unwritten, _, _ := exact.Differences(helpers.Unwritten)
 	extra, _, _ := exact.Differences(helpers.ExtraWrite)
-	switch changed, _, _ := exact.Differences(helpers.Changed); {
+	switch changed, _, _ := exact.Differences(helpers.ValueDiffers); {
 	case unwritten*ChanceMatchOdds > changed+extra:
 		return fmt.Sprintf("leaves %s unwritten in %s", count.Of(unwritten, "value"), m.Name), nil
-	case m.written() && extra*ChanceMatchOdds > changed:
+	case m.referenceChangesIt() && extra*ChanceMatchOdds > changed:
 		return fmt.Sprintf("writes %s too many in %s", count.Of(extra, "value"), m.Name), nil
 	}
 	differing := exact.CountDiffs()
@@ -103,10 +103,10 @@ func (m Memory) Difference(gpu helpers.Reporter, slack Slack) (string, error) {
 }
 
 func (m Memory) tolerance(slack Slack) helpers.Tolerance {
-	widening := max(1, slack.Widening)
-	tolerance := helpers.Tolerance{Relative: widening * m.Float.Tolerance()}
-	if m.written() && !slack.OfValue {
-		tolerance.Epsilon = widening * m.Float.Epsilon()
+	widening := max(1, slack.ToleranceFactor)
+	tolerance := helpers.Tolerance{Relative: widening * m.FloatType.DefaultTolerance()}
+	if m.referenceChangesIt() && !slack.RelativeToValue {
+		tolerance.RoundingOfValue = widening * m.FloatType.Epsilon()
 	}
 	return tolerance
 }
@@ -114,19 +114,19 @@ func (m Memory) tolerance(slack Slack) helpers.Tolerance {
 // countMismatches counts the floats that differ by more than another order of a sum explains.
 func (m Memory) countMismatches(gpu helpers.Reporter, a helpers.Arrays, slack Slack) (int64, error) {
 	tolerance, values := m.tolerance(slack), helpers.Arrays{Got: a.Want, Scalar: a.Scalar, Length: a.Length}
-	if m.written() {
+	if m.referenceChangesIt() {
 		values.Before = a.Before
 	}
 	found, err := helpers.Compare(gpu, a, tolerance)
 	// Where most agree by their own size, the rest may be sums that cancel, and are judged by the size of the others.
-	if err != nil || found.CountDiffs() == 0 || found.CountClose() < found.CountDiffs() {
+	if err != nil || found.CountDiffs() == 0 || found.CountCloseButUnequal() < found.CountDiffs() {
 		return found.CountDiffs(), err
 	}
-	survey, err := helpers.Report(gpu, helpers.SurveyCall(values, tolerance.Epsilon > 0))
+	survey, err := helpers.Report(gpu, helpers.WrittenElementStatsCall(values, tolerance.RoundingOfValue > 0))
 	if err != nil {
 		return 0, err
 	}
-	if tolerance.Scales, tolerance.MaxScale = m.Scales, survey.TypicalMagnitude(); m.Scales == 0 {
+	if tolerance.ElementScales, tolerance.MaxElementScale = m.ScalesAddress, survey.TypicalMagnitude(); m.ScalesAddress == 0 {
 		tolerance.Scale = survey.TypicalMagnitude()
 	}
 	found, err = helpers.Compare(gpu, a, tolerance)
@@ -135,11 +135,11 @@ func (m Memory) countMismatches(gpu helpers.Reporter, a helpers.Arrays, slack Sl
 
 // RightIfOverwritten reports whether memory that does not agree would with the tolerance of its values.
 func (m Memory) RightIfOverwritten(gpu helpers.Reporter, slack Slack) (bool, error) {
-	if m.Float == 0 || slack.OfValue {
+	if m.FloatType == 0 || slack.RelativeToValue {
 		return false, nil
 	}
-	slack.OfValue = true
-	difference, err := m.Difference(gpu, slack)
+	slack.RelativeToValue = true
+	difference, err := m.DescribeDifference(gpu, slack)
 	return difference == "", err
 }
 
@@ -148,19 +148,19 @@ func (m Memory) RightIfOverwritten(gpu helpers.Reporter, slack Slack) (bool, err
 func (m Memory) LeastSlackNeeded(gpu helpers.Reporter, slack Slack, varies bool) (_ Slack, difference string, err error) {
 	// The second is beyond what any order of a sum costs.
 	const mostWidening, mostTolerance = 1000, 0.02
-	slack.AnyOrder = slack.AnyOrder || m.written() && m.isReordered() && m.Got.Digest != m.Right.Digest
+	slack.AnyOrder = slack.AnyOrder || m.referenceChangesIt() && m.isReordered() && m.Got.Digest != m.Right.Digest
 	for {
-		difference, err = m.Difference(gpu, slack)
-		if difference == "" || err != nil || !varies || m.Float == 0 {
+		difference, err = m.DescribeDifference(gpu, slack)
+		if difference == "" || err != nil || !varies || m.FloatType == 0 {
 			return slack, difference, err
 		}
 		// Atomics round the whole value at each step, so a wider tolerance of a small change may not cover them.
-		if slack.Widening > 0 && !slack.OfValue {
-			slack.Widening, slack.OfValue = 0, true
+		if slack.ToleranceFactor > 0 && !slack.RelativeToValue {
+			slack.ToleranceFactor, slack.RelativeToValue = 0, true
 		} else {
-			slack.Widening = 10 * max(1, slack.Widening)
+			slack.ToleranceFactor = 10 * max(1, slack.ToleranceFactor)
 		}
-		if slack.Widening > mostWidening || slack.Widening*m.Float.Tolerance() > mostTolerance && slack.OfValue {
+		if slack.ToleranceFactor > mostWidening || slack.ToleranceFactor*m.FloatType.DefaultTolerance() > mostTolerance && slack.RelativeToValue {
 			return slack, difference, nil
 		}
 	}

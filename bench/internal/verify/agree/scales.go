@@ -10,12 +10,12 @@ import (
 // How far each value moves when the floats do tells the two apart.
 
 func (m Memory) floatArrays() helpers.Arrays {
-	return helpers.Arrays{Got: m.Got.At, Want: m.Right.At, Before: m.Before.At, Scalar: m.Float, Length: m.Bytes / int64(m.Float.Bytes())}
+	return helpers.Arrays{Got: m.Got.Address, Want: m.Right.Address, Before: m.Before.Address, Scalar: m.FloatType, Length: m.Bytes / int64(m.FloatType.Bytes())}
 }
 
 // NeedsScales is for memory that agrees. It reports whether some floats passed only by the size of the others.
 func (m Memory) NeedsScales(gpu helpers.Reporter, slack Slack) (bool, error) {
-	if m.Float == 0 || m.Scales != 0 || m.isExact(slack) {
+	if m.FloatType == 0 || m.ScalesAddress != 0 || m.isExact(slack) {
 		return false, nil
 	}
 	found, err := helpers.Compare(gpu, m.floatArrays(), m.tolerance(slack))
@@ -30,20 +30,20 @@ func MeasureScales(gpu helpers.Reporter, all []Memory, restore, launch func() er
 	for round := range helpers.DisturbRounds {
 		var before, after []helpers.Call
 		for i, m := range all {
-			if m.Float == 0 {
+			if m.FloatType == 0 {
 				continue
 			}
 			a := m.floatArrays()
 			a.Before = a.Got
 			before = append(before, helpers.DisturbInputCall(a, 0, round, i))
-			if m.Scales == 0 {
+			if m.ScalesAddress == 0 {
 				continue
 			}
 			if round == 0 {
 				zeros := workload.Fill{Kind: workload.Ramp}
-				before = append(before, helpers.FillCall(m.Scales, element.U32, a.Length, zeros))
+				before = append(before, helpers.FillCall(m.ScalesAddress, element.U32, a.Length, zeros))
 			}
-			after = append(after, helpers.RaiseScalesCall(a, helpers.FullGain, 0, m.Scales))
+			after = append(after, helpers.RaiseScalesCall(a, helpers.FullDisturbanceGain, 0, m.ScalesAddress))
 		}
 		if err := restore(); err != nil {
 			return err

@@ -26,28 +26,28 @@ import (
 // Checker checks the sizes of one workload.
 type Checker struct {
 	launcher
-	axis           results.Axis  // only for naming points
-	referencesDone chan struct{} // closed once references is filled
-	startCPUSums   func()
+	axis              results.Axis  // only for naming points
+	cpuReferencesDone chan struct{} // closed once references is filled
+	startCPUSums      func()
 
-	agreed  []*results.Point // right so far, and equal to each other
-	written int64            // how many elements they write; counted only for smaller grids
+	agreed                  []*results.Point // right so far, and equal to each other
+	fullGridWrittenElements int64            // how many elements they write; counted only for smaller grids
 	sizeComparison
 
-	topWriter sizeWithWrites // the first of the sizes that wrote the most
-	pinned    bool           // see FreezeReference
+	topWriter       sizeWithWrites // the first of the sizes that wrote the most
+	referenceFrozen bool           // see FreezeReference
 }
 
 // New starts computing the CPU reference in the background. The buffers are the workload's own, which alone have it.
 func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.Axis) *Checker {
-	c := &Checker{axis: axis, referencesDone: make(chan struct{})}
-	c.launcher = launcher{rules: rules{job, make([]*reference, len(w.Buffers))}, worker: device}
+	c := &Checker{axis: axis, cpuReferencesDone: make(chan struct{})}
+	c.launcher = launcher{rules: rules{job, make([]*cpuReference, len(w.Buffers))}, worker: device}
 	var computing sync.WaitGroup
 	lengths := job.Setups[job.FirstConfig].BufferLengths
 	compute := func(reduced bool) {
 		for i, b := range w.Buffers {
 			if b.CPUReference != nil && b.Check.IsReduction() == reduced {
-				computing.Go(func() { c.references[i] = newReference(b, lengths[i], w.Seed) })
+				computing.Go(func() { c.cpuReferences[i] = newCPUReference(b, lengths[i], w.Seed) })
 			}
 		}
 	}
@@ -57,7 +57,7 @@ func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.
 		compute(true)
 		go func() {
 			computing.Wait()
-			close(c.referencesDone)
+			close(c.cpuReferencesDone)
 		}()
 	})
 	return c
@@ -68,35 +68,35 @@ func New(device worker.Caller, job *gpu.Job, w *workload.Workload, axis results.
 func (c *Checker) Check(ctx context.Context, p *results.Point) error {
 	c.startCPUSums()
 	select {
-	case <-c.referencesDone:
+	case <-c.cpuReferencesDone:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	if err := c.rebuildKeptOutput(ctx); err != nil {
 		return err
 	}
-	if c.pinned && !c.hasKeptOutput() && c.ComparesLaunches() {
+	if c.referenceFrozen && !c.hasKeptOutput() && c.HasOutputWithoutReference() {
 		return errors.New("the untuned kernel failed when it was launched again, so nothing is left to check against; look for a race, or add a `reference`")
 	}
 	return c.checkAndMark(ctx, p)
 }
 
 // FreezeReference follows FinalizeVerdicts. It makes the points that have agreed so far the measure of all later ones, which do not join them.
-func (c *Checker) FreezeReference() { c.pinned = true }
+func (c *Checker) FreezeReference() { c.referenceFrozen = true }
 
 // AgreedPoints returns the points that may be launched again, to bring the kept output back.
 func (c *Checker) AgreedPoints() []*results.Point { return c.agreed }
 
 func (c *Checker) checkAndMark(ctx context.Context, p *results.Point) error {
 	checkGrid := c.checkFullGrid
-	if p.GridDim() != c.job.Setups[p.Base()].Grid {
+	if p.GridDim() != c.job.Setups[p.BlockAndTunedOnly()].Grid {
 		checkGrid = c.checkPartialGrid
 	}
 	reason, err := checkGrid(ctx, p)
 	if reason != "" {
 		p.Status, p.Reason = results.Wrong, reason
 	}
-	if errors.Is(err, errStartAgain) {
+	if errors.Is(err, errRestartCheck) {
 		return c.Check(ctx, p)
 	}
 	return c.markFailure(p, err)
@@ -115,7 +115,7 @@ func (c *Checker) rebuildKeptOutput(ctx context.Context) error {
 }
 
 func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason string, err error) {
-	trial, err := c.tryAndRetry(ctx, p, c.hasKeptOutput())
+	trial, err := c.tryAndRetryWithScales(ctx, p, c.hasKeptOutput())
 	if err != nil {
 		return "", err
 	}
@@ -127,7 +127,7 @@ func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason s
 	}
 	differences := c.diffsBetweenSizes(trial.Differences)
 	switch {
-	case len(differences) > 0 && c.references[differences[0].Buffer] != nil:
+	case len(differences) > 0 && c.cpuReferences[differences[0].Buffer] != nil:
 		reason, err = c.askCPUReference(ctx, p, differences)
 	case c.hasKeptOutput():
 		var disputed bool
@@ -135,7 +135,7 @@ func (c *Checker) checkFullGrid(ctx context.Context, p *results.Point) (reason s
 			return "", nil
 		}
 	}
-	joins := !c.hasKeptOutput() || !c.pinned
+	joins := !c.hasKeptOutput() || !c.referenceFrozen
 	if reason == "" && err == nil && !c.hasKeptOutput() {
 		reason, err = c.keepIfRight(ctx, p, trial)
 	}
@@ -152,13 +152,13 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 		return "", nil
 	}
 	whole := c.axis.PointName(c.agreed[0])
-	if c.written == 0 {
+	if c.fullGridWrittenElements == 0 {
 		// An empty kernel leaves all of the whole grid's elements unwritten.
 		nothing, err := c.tryOnce(ctx, gpu.LaunchOf(p).WithEmptyKernel(), true)
 		if err != nil {
 			return "", err
 		}
-		c.written = countElements(nothing.Differences, helpers.Unwritten)
+		c.fullGridWrittenElements = countElements(nothing.Differences, helpers.Unwritten)
 	}
 	trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), true)
 	if err != nil {
@@ -167,7 +167,7 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 	if reason := c.handleIllegalWrite(p, trial); reason != "" {
 		return reason, nil
 	}
-	if c.written > 0 && countElements(trial.Differences, helpers.Unwritten) == c.written {
+	if c.fullGridWrittenElements > 0 && countElements(trial.Differences, helpers.Unwritten) == c.fullGridWrittenElements {
 		return "it writes nothing, unlike " + whole, nil
 	}
 	// What all blocks add to is rightly smaller.
@@ -178,22 +178,22 @@ func (c *Checker) checkPartialGrid(ctx context.Context, p *results.Point) (reaso
 	switch {
 	case len(differences) == 0:
 		return "", nil
-	case c.references[differences[0].Buffer] != nil && len(c.diffsBetweenSizes(differences)) == len(differences):
+	case c.cpuReferences[differences[0].Buffer] != nil && len(c.diffsBetweenSizes(differences)) == len(differences):
 		return c.askCPUReference(ctx, p, differences)
 	}
-	return c.elementName(differences[0]) + " differs" + unlikeSuffix(differences[0], whole), nil
+	return c.elementName(differences[0]) + " differs" + differsFromSuffix(differences[0], whole), nil
 }
 
 func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check.Trial) (reason string, err error) {
-	for i, r := range c.references {
+	for i, r := range c.cpuReferences {
 		if r == nil {
 			continue
 		}
-		e, err := c.read(ctx, i, false, r.spans)
+		e, err := c.readOutput(ctx, i, false, r.spans)
 		if err != nil {
 			return "", err
 		}
-		if reason := r.firstError(e); reason != "" {
+		if reason := r.firstMismatch(e); reason != "" {
 			return reason, nil
 		}
 	}
@@ -208,13 +208,13 @@ func (c *Checker) keepIfRight(ctx context.Context, p *results.Point, trial check
 	if _, err := worker.Call(ctx, c.worker, gpu.KeepOutputs{}); err != nil {
 		return "", err
 	}
-	c.keptVariables = checksumsOf(trial)
+	c.keptVariableChecksums = variableChecksumsOf(trial)
 	again, reason, err := c.checkRepeatable(ctx, p)
 	if reason == "" && err == nil {
 		err = c.describeOutputs(ctx, p, trial, again)
 	}
 	if reason == "" && err == nil {
-		c.keptInLoad = c.worker.JobLoadNumber()
+		c.keptOutputLoadNumber = c.worker.JobLoadNumber()
 	}
 	return reason, err
 }
@@ -232,6 +232,6 @@ func firstAndLast(d check.Difference) []memory.Span {
 	return []memory.Span{{Start: d.First, Length: 1}, {Start: d.Last, Length: 1}}
 }
 
-func unlikeSuffix(d check.Difference, other string) string {
+func differsFromSuffix(d check.Difference, other string) string {
 	return fmt.Sprintf(" (unlike %s in %s)", other, count.Of(d.Count, "element"))
 }

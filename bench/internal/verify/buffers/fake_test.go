@@ -49,11 +49,11 @@ func (d *fakeDevice) JobLoadNumber() int { return d.restarts + 1 }
 func (d *fakeDevice) Do(ctx context.Context, request any) (any, error) {
 	switch q := request.(type) {
 	case gpu.TryLaunch:
-		return d.Try(ctx, q.Launch, q.Compare)
+		return d.Try(ctx, q.Launch, q.CompareWithKept)
 	case gpu.RetryWithScales:
-		return d.Retry(ctx, q.Launch, q.Compare)
+		return d.Retry(ctx, q.Launch, q.CompareWithKept)
 	case gpu.ReadOutput:
-		return d.Read(ctx, q.Buffer, q.Kept, q.Spans)
+		return d.Read(ctx, q.Buffer, q.FromKeptCopy, q.Spans)
 	}
 	return gpu.Done{}, d.Keep(ctx)
 }
@@ -80,7 +80,7 @@ func (d *fakeDevice) Try(_ context.Context, l gpu.Launch, compare bool) (check.T
 		return check.Trial{IllegalWrite: b.illegalWrite}, nil
 	}
 	var trial check.Trial
-	if !compare || !d.job.UnitScale {
+	if !compare || !d.job.ToleranceScaleIsOne {
 		trial.Stats = make([]check.OutputStats, len(d.job.Buffers))
 		trial.Stats[d.output()].Written = int64(len(slices.DeleteFunc(slices.Clone(d.live), math.IsNaN)))
 	}
@@ -97,12 +97,12 @@ func (d *fakeDevice) differences(kept []float64) []check.Difference {
 	found := make([]check.Difference, 3)
 	for i, got := range d.live {
 		scale := 0.0
-		if d.job.UnitScale {
+		if d.job.ToleranceScaleIsOne {
 			scale = 1
 		} else if d.measured {
 			scale = d.scales[i]
 		}
-		kind := helpers.Changed
+		kind := helpers.ValueDiffers
 		switch allowed := d.job.Buffers[d.output()].Tolerance * (scale + min(math.Abs(got), math.Abs(kept[i]))); {
 		case math.IsNaN(got) && math.IsNaN(kept[i]), math.Abs(got-kept[i]) <= allowed:
 			continue

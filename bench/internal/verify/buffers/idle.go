@@ -23,7 +23,7 @@ type sizeWithWrites struct {
 // whyWritesTooLittle fails the sizes that write nothing where another does. That needs no comparison of values, so it holds for outputs
 // that are not checked, and for a sum that is rightly zero. Variables count as the output of a kernel that has no other.
 func (c *Checker) whyWritesTooLittle(p *results.Point, trial check.Trial) (reason string) {
-	if c.job.UnitScale {
+	if c.job.ToleranceScaleIsOne {
 		return "" // the CPU reference says more
 	}
 	own := sizeWithWrites{name: c.axis.PointName(p)}
@@ -32,7 +32,7 @@ func (c *Checker) whyWritesTooLittle(p *results.Point, trial check.Trial) (reaso
 	} else if len(trial.Variables) > 0 {
 		own.writes = writesVariables
 	}
-	if own.writes > c.topWriter.writes && !c.settled {
+	if own.writes > c.topWriter.writes && !c.verdictsAreFinal {
 		c.topWriter = own
 		c.failAgreed(c.topWriter.noWriteReason())
 	}

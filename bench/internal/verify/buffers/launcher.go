@@ -18,9 +18,9 @@ import (
 // launcher launches sizes on fresh outputs, and knows what the worker still holds.
 type launcher struct {
 	rules
-	worker     worker.Caller
-	keptInLoad int  // the worker's JobLoadNumber that holds the agreed sizes' output, or 0
-	noRetries  bool // the kernel has failed on disturbed inputs
+	worker                 worker.Caller
+	keptOutputLoadNumber   int  // the worker's JobLoadNumber that holds the agreed sizes' output, or 0
+	failsOnDisturbedInputs bool // the kernel has failed on disturbed inputs
 
 	changedVars      []string         // the symbols of the __device__ variables that any size changed
 	outputs          []results.Output // of the size that was kept last; nil until one is
@@ -28,38 +28,38 @@ type launcher struct {
 }
 
 func (c *launcher) hasKeptOutput() bool {
-	return c.keptInLoad != 0 && c.keptInLoad == c.worker.JobLoadNumber()
+	return c.keptOutputLoadNumber != 0 && c.keptOutputLoadNumber == c.worker.JobLoadNumber()
 }
 
 func (c *launcher) tryOnce(ctx context.Context, l gpu.Launch, compare bool) (check.Trial, error) {
-	return worker.Call(ctx, c.worker, gpu.TryLaunch{Launch: l, Compare: compare})
+	return worker.Call(ctx, c.worker, gpu.TryLaunch{Launch: l, CompareWithKept: compare})
 }
 
-func (c *launcher) read(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
-	return worker.Call(ctx, c.worker, gpu.ReadOutput{Buffer: buffer, Kept: kept, Spans: spans})
+func (c *launcher) readOutput(ctx context.Context, buffer int, kept bool, spans []memory.Span) (memory.Elements, error) {
+	return worker.Call(ctx, c.worker, gpu.ReadOutput{Buffer: buffer, FromKeptCopy: kept, Spans: spans})
 }
 
-// errStartAgain means that the worker was lost through no fault of the size being checked.
-var errStartAgain = errors.New("the kernel cannot take disturbed inputs")
+// errRestartCheck means that the worker was lost through no fault of the size being checked.
+var errRestartCheck = errors.New("the kernel cannot take disturbed inputs")
 
-// tryAndRetry launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
-func (c *launcher) tryAndRetry(ctx context.Context, p *results.Point, compare bool) (check.Trial, error) {
+// tryAndRetryWithScales launches a size. Values that differ may be sums that cancel, so they are judged again, each against its own scale.
+func (c *launcher) tryAndRetryWithScales(ctx context.Context, p *results.Point, compare bool) (check.Trial, error) {
 	trial, err := c.tryOnce(ctx, gpu.LaunchOf(p), compare)
 	for _, v := range trial.Variables {
 		if !slices.Contains(c.changedVars, v.Symbol) {
 			c.changedVars = append(c.changedVars, v.Symbol)
 		}
 	}
-	if err != nil || c.noRetries || !c.mayBeRounding(trial.Differences) {
+	if err != nil || c.failsOnDisturbedInputs || !c.mayBeRounding(trial.Differences) {
 		return trial, err
 	}
-	trial, err = worker.Call(ctx, c.worker, gpu.RetryWithScales{Launch: gpu.LaunchOf(p), Compare: compare})
+	trial, err = worker.Call(ctx, c.worker, gpu.RetryWithScales{Launch: gpu.LaunchOf(p), CompareWithKept: compare})
 	if trial.IllegalWrite == nil && worker.KernelFailure(err) == nil {
 		return trial, err
 	}
-	c.noRetries = true
+	c.failsOnDisturbedInputs = true
 	c.worker.Restart()
-	return check.Trial{}, errStartAgain
+	return check.Trial{}, errRestartCheck
 }
 
 func (c *launcher) markFailure(p *results.Point, err error) error {
@@ -68,7 +68,7 @@ func (c *launcher) markFailure(p *results.Point, err error) error {
 		return err
 	}
 	failure.MarkPoint(p, "")
-	c.keptInLoad = 0
+	c.keptOutputLoadNumber = 0
 	return nil
 }
 
@@ -81,7 +81,7 @@ func (c *launcher) handleIllegalWrite(p *results.Point, trial check.Trial) strin
 		c.worker.Restart()
 	}
 	text := "the kernel " + t.Text
-	switch spare := c.job.Setups[p.Base()].SpareThreads(); {
+	switch spare := c.job.Setups[p.BlockAndTunedOnly()].SpareThreads(); {
 	case t.PastEnd && spare > 0:
 		return fmt.Sprintf("%s; the grid has %s to spare, so add a bounds check, or use --exact", text, count.Of(spare, "thread"))
 	case t.PastEnd:
@@ -95,12 +95,12 @@ func (c *launcher) handleIllegalWrite(p *results.Point, trial check.Trial) strin
 func (c *launcher) checkRepeatable(ctx context.Context, p *results.Point) (trial check.Trial, reason string, err error) {
 	needed := false
 	for i, b := range c.job.Buffers {
-		needed = needed || b.Check != workload.CompareNothing && c.references[i] == nil
+		needed = needed || b.Check != workload.CompareNothing && c.cpuReferences[i] == nil
 	}
 	if !needed {
 		return trial, "", nil
 	}
-	trial, err = c.tryAndRetry(ctx, p, true)
+	trial, err = c.tryAndRetryWithScales(ctx, p, true)
 	if values, differs := c.firstDifference(trial); differs {
 		return trial, values.textAgainst("the launch before") + unrepeatableAdvice, err
 	}

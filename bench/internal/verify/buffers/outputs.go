@@ -26,25 +26,25 @@ func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first,
 		}
 		survey := first.Stats[i]
 		o := results.Output{
-			Name: b.Name, Type: b.Type.String(), Check: string(b.Check), Tolerance: b.Tolerance, Block: p.Label(),
-			Elements: c.job.Setups[p.Base()].BufferLengths[i] * int64(b.Type.Lanes), InPlace: b.Use == workload.InOut,
-			Written: survey.Written, NotFinite: survey.NotFinite,
+			Name: b.Name, Type: b.Type.String(), Check: string(b.Check), Tolerance: b.Tolerance, BlockLabel: p.BlockLabel(),
+			Elements: c.job.Setups[p.BlockAndTunedOnly()].BufferLengths[i] * int64(b.Type.Components), InPlace: b.Use == workload.InOut,
+			WrittenElements: survey.Written, NotFiniteElements: survey.NotFinite,
 		}
 		if b.Check == workload.CompareElements {
 			if second.Stats != nil && second.Stats[i].Checksum == survey.Checksum {
 				o.Checksum = fmt.Sprintf("%016x", survey.Checksum)
 			}
-			e, err := c.read(ctx, i, false, sampleOf(o.Elements))
+			e, err := c.readOutput(ctx, i, false, sampledSpansOf(o.Elements))
 			if err != nil {
 				return err
 			}
-			o.TypicalMagnitude, o.Sample = survey.Magnitude, lists.Map(e.Values, finiteOrNil)
+			o.TypicalMagnitude, o.SampledValues = survey.TypicalMagnitude, lists.Map(e.Values, finiteOrNil)
 		}
 		if n := slices.IndexFunc(first.Reductions, func(r check.Reduction) bool { return r.Buffer == i }); n >= 0 {
 			reduced := first.Reductions[n].Got
-			o.ReducedValue, c.uncheckableTerms[i] = finiteOrNil(reduced.Value), reduced.TinyTerms
-			if finiteOrNil(reduced.Scale) != nil {
-				o.TypicalMagnitude = reduced.Scale
+			o.ReducedValue, c.uncheckableTerms[i] = finiteOrNil(reduced.Value), reduced.UncheckableTerms
+			if finiteOrNil(reduced.RoundingScale) != nil {
+				o.TypicalMagnitude = reduced.RoundingScale
 			}
 		}
 		c.outputs = append(c.outputs, o)
@@ -52,8 +52,8 @@ func (c *launcher) describeOutputs(ctx context.Context, p *results.Point, first,
 	return nil
 }
 
-// sampleOf must stay as it is, since stored records hold the values at these places.
-func sampleOf(length int64) (spans []memory.Span) {
+// sampledSpansOf must stay as it is, since stored records hold the values at these places.
+func sampledSpansOf(length int64) (spans []memory.Span) {
 	count := min(length, sampledElements)
 	random := rand.NewPCG(0, 0)
 	for i := range count {

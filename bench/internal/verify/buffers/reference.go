@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	maxUnsampled = 1 << 18 // elements; a longer output is sampled
-	endLength    = 4096    // at each end, where a missing guard or a short grid shows
-	sampleSpans  = 256
-	spanLength   = 128
+	maxFullyCheckedElements = 1 << 18 // elements; a longer output is sampled
+	endSpanLength           = 4096    // at each end, where a missing guard or a short grid shows
+	randomSpanCount         = 256
+	randomSpanLength        = 128
 )
 
 // expectation is one element of the CPU reference.
@@ -25,47 +25,47 @@ type expectation struct {
 	written bool
 }
 
-// reference is the part of a built-in's output that the CPU checks.
-type reference struct {
+// cpuReference is the part of a built-in's output that the CPU checks.
+type cpuReference struct {
 	workload.Buffer
-	spans    []memory.Span
-	expected []expectation // the spans' elements, end to end
-	reduced  float64       // of an output that is reduced, which has no spans
+	spans        []memory.Span
+	expected     []expectation // the spans' elements, end to end
+	reducedValue float64       // of an output that is reduced, which has no spans
 }
 
-func newReference(b workload.Buffer, length int64, seed uint64) *reference {
-	r := &reference{Buffer: b}
+func newCPUReference(b workload.Buffer, length int64, seed uint64) *cpuReference {
+	r := &cpuReference{Buffer: b}
 	if b.Check.IsReduction() {
-		r.reduced = r.expectedAt(0).value
+		r.reducedValue = r.expectedAt(0).value
 		return r
 	}
-	if length <= maxUnsampled {
+	if length <= maxFullyCheckedElements {
 		r.addSpan(memory.Span{Length: length})
 		return r
 	}
-	r.addSpan(memory.Span{Length: endLength})
-	r.addSpan(memory.Span{Start: length - endLength, Length: endLength})
+	r.addSpan(memory.Span{Length: endSpanLength})
+	r.addSpan(memory.Span{Start: length - endSpanLength, Length: endSpanLength})
 	random := rand.New(rand.NewPCG(seed, uint64(length)))
-	for range sampleSpans {
-		r.addSpan(memory.Span{Start: random.Int64N(length - spanLength), Length: spanLength})
+	for range randomSpanCount {
+		r.addSpan(memory.Span{Start: random.Int64N(length - randomSpanLength), Length: randomSpanLength})
 	}
 	return r
 }
 
-func (r *reference) addSpan(span memory.Span) {
+func (r *cpuReference) addSpan(span memory.Span) {
 	r.spans = append(r.spans, span)
 	for i := range span.Length {
 		r.expected = append(r.expected, r.expectedAt(span.Start+i))
 	}
 }
 
-func (r *reference) expectedAt(i int64) expectation {
+func (r *cpuReference) expectedAt(i int64) expectation {
 	value, written := r.CPUReference(i)
 	return expectation{value, written}
 }
 
-// firstError checks the elements of r.spans. It returns "" if all are right.
-func (r *reference) firstError(e memory.Elements) string {
+// firstMismatch checks the elements of r.spans. It returns "" if all are right.
+func (r *cpuReference) firstMismatch(e memory.Elements) string {
 	n := 0
 	for _, span := range r.spans {
 		for i := range span.Length {
@@ -78,10 +78,12 @@ func (r *reference) firstError(e memory.Elements) string {
 	return ""
 }
 
-func (r *reference) isClose(got, want float64) bool { return element.Agree(got, want, r.Tolerance, 1) }
+func (r *cpuReference) isClose(got, want float64) bool {
+	return element.Agree(got, want, r.Tolerance, 1)
+}
 
 // whyWrong says what is wrong with one element, or returns "".
-func (r *reference) whyWrong(i int64, got float64, untouched bool, want expectation) string {
+func (r *cpuReference) whyWrong(i int64, got float64, untouched bool, want expectation) string {
 	switch {
 	case want.written && r.isClose(got, want.value), untouched && !want.written:
 		return ""
@@ -99,19 +101,19 @@ func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, dif
 	triedName, keptName := c.axis.PointName(tried), c.axis.PointName(c.agreed[0])
 	var triedReason, keptReason string
 	for _, d := range differences {
-		r := c.references[d.Buffer]
+		r := c.cpuReferences[d.Buffer]
 		for _, side := range []struct {
 			kept   bool
 			reason *string
 			other  string
 		}{{false, &triedReason, keptName}, {true, &keptReason, triedName}} {
-			e, err := c.read(ctx, d.Buffer, side.kept, firstAndLast(d))
+			e, err := c.readOutput(ctx, d.Buffer, side.kept, firstAndLast(d))
 			if err != nil {
 				return "", err
 			}
 			for n, end := range firstAndLast(d) {
 				if found := r.whyWrong(end.Start, e.Values[n], e.Untouched[n], r.expectedAt(end.Start)); found != "" && *side.reason == "" {
-					*side.reason = found + unlikeSuffix(d, side.other)
+					*side.reason = found + differsFromSuffix(d, side.other)
 				}
 			}
 		}
@@ -124,7 +126,7 @@ func (c *Checker) askCPUReference(ctx context.Context, tried *results.Point, dif
 		c.failAgreed(keptReason)
 	} else if triedReason == "" {
 		d := differences[0]
-		triedReason = fmt.Sprintf("%s is at the edge of the tolerance%s", c.elementName(d), unlikeSuffix(d, keptName))
+		triedReason = fmt.Sprintf("%s is at the edge of the tolerance%s", c.elementName(d), differsFromSuffix(d, keptName))
 	}
 	return triedReason, nil
 }

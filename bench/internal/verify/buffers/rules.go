@@ -20,19 +20,19 @@ import (
 
 // rules say what one trial shows by itself. They launch nothing.
 type rules struct {
-	job        *gpu.Job
-	references []*reference // by buffer; nil for one with no CPU reference
+	job           *gpu.Job
+	cpuReferences []*cpuReference // by buffer; nil for one with no CPU reference
 }
 
 // whyDiffersFromReference finds what is wrong with a trial without looking at any other size.
 func (c rules) whyDiffersFromReference(trial check.Trial) (reason string) {
 	for _, r := range trial.Reductions {
-		b, cpu := c.job.Buffers[r.Buffer], c.references[r.Buffer]
+		b, cpu := c.job.Buffers[r.Buffer], c.cpuReferences[r.Buffer]
 		switch {
 		case r.Got.Unwritten > 0 && c.job.ElementPerBlock[r.Buffer]:
 			return fmt.Sprintf("it left %s of %s unwritten, which has one for each block; check which thread writes it", count.Of(r.Got.Unwritten, "element"), b.Name)
-		case cpu != nil && !cpu.isClose(r.Got.Value, cpu.reduced):
-			return fmt.Sprintf("the %s of %s is %.12g; the CPU reference gives %.12g", b.Check, b.Name, r.Got.Value, cpu.reduced)
+		case cpu != nil && !cpu.isClose(r.Got.Value, cpu.reducedValue):
+			return fmt.Sprintf("the %s of %s is %.12g; the CPU reference gives %.12g", b.Check, b.Name, r.Got.Value, cpu.reducedValue)
 		case c.job.HasKnownOutput(r.Buffer) && !c.reductionsAgree(r):
 			return fmt.Sprintf("the %s of %s is %.12g; %s gives %.12g", b.Check, b.Name, r.Got.Value, referenceName(b), r.Want.Value)
 		}
@@ -45,7 +45,7 @@ func (c rules) whyDiffersFromReference(trial check.Trial) (reason string) {
 			} else if d.Kind == helpers.ExtraWrite && b.Use == workload.Out {
 				want = "leaves it alone"
 			}
-			return fmt.Sprintf("%s %s; %s %s (%s in all)%s", c.elementName(d), got, referenceName(b), want, count.Of(d.Count, "such element"), c.sumsAdvice(d))
+			return fmt.Sprintf("%s %s; %s %s (%s in all)%s", c.elementName(d), got, referenceName(b), want, count.Of(d.Count, "such element"), c.cancellingSumsAdvice(d))
 		}
 	}
 	return ""
@@ -56,7 +56,7 @@ func (c rules) reductionsAgree(r check.Reduction) bool {
 	if b.Check == workload.CompareSum && b.Tolerance == 0 && !b.Type.Scalar.IsFloat() {
 		return r.Got.IntegerSum == r.Want.IntegerSum
 	}
-	return got == kept || math.IsNaN(got) && math.IsNaN(kept) || element.Agree(got, kept, b.Tolerance, min(r.Got.Scale, r.Want.Scale))
+	return got == kept || math.IsNaN(got) && math.IsNaN(kept) || element.Agree(got, kept, b.Tolerance, min(r.Got.RoundingScale, r.Want.RoundingScale))
 }
 
 func referenceName(b workload.Buffer) string {
@@ -99,16 +99,16 @@ func (c rules) whyNotFinite(trial check.Trial) (reason string) {
 
 func (c rules) mayBeRounding(differences []check.Difference) (may bool) {
 	for _, d := range differences {
-		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.Changed && memory.CanDetectUnwritten(b) && !b.Check.IsReduction() {
+		if b := c.job.Buffers[d.Buffer]; d.Kind != helpers.ValueDiffers && memory.CanDetectUnwritten(b) && !b.Check.IsReduction() {
 			return false
 		}
-		may = may || c.job.HasScales(d.Buffer)
+		may = may || c.job.CanMeasureScales(d.Buffer)
 	}
 	return may
 }
 
-// sumsAdvice follows the words for a difference that may be rounding, though nothing shows that.
-func (c rules) sumsAdvice(d check.Difference) string {
+// cancellingSumsAdvice follows the words for a difference that may be rounding, though nothing shows that.
+func (c rules) cancellingSumsAdvice(d check.Difference) string {
 	if d.SuggestedScale == 0 {
 		return ""
 	}
@@ -116,8 +116,8 @@ func (c rules) sumsAdvice(d check.Difference) string {
 		c.job.Buffers[d.Buffer].Name, math.Exp2(math.Ceil(math.Log2(d.SuggestedScale))))
 }
 
-// ComparesLaunches is as for an engine.Verifier.
-func (c rules) ComparesLaunches() bool {
+// HasOutputWithoutReference is as for an engine.Verifier.
+func (c rules) HasOutputWithoutReference() bool {
 	for i := range c.job.Buffers {
 		if c.isComparedBetweenSizes(i) {
 			return true
@@ -150,11 +150,11 @@ func (c rules) firstDifference(trial check.Trial) (difference, bool) {
 	if len(differences) == 0 {
 		return difference{}, false
 	}
-	d := differences[max(0, slices.IndexFunc(differences, func(d check.Difference) bool { return d.Kind == helpers.Changed }))]
+	d := differences[max(0, slices.IndexFunc(differences, func(d check.Difference) bool { return d.Kind == helpers.ValueDiffers }))]
 	b := c.job.Buffers[d.Buffer]
 	return difference{
-		valueName: c.elementName(d), got: formatElement(b, d.Got), want: formatElement(b, d.Want), countText: " (" + count.Of(d.Count, "such element") + ")" + c.sumsAdvice(d),
-		buffer: d.Buffer, index: d.First, value: check.Reduced{Value: d.Got, Scale: d.Scale},
+		valueName: c.elementName(d), got: formatElement(b, d.Got), want: formatElement(b, d.Want), textSuffix: " (" + count.Of(d.Count, "such element") + ")" + c.cancellingSumsAdvice(d),
+		buffer: d.Buffer, index: d.First, value: check.Reduced{Value: d.Got, RoundingScale: d.Scale},
 	}, true
 }
 
@@ -167,7 +167,7 @@ func (c rules) isComparedBetweenSizes(buffer int) bool {
 func (c rules) findUnwritten(differences []check.Difference, kind helpers.DifferenceKind) (check.Difference, bool) {
 	for _, d := range differences {
 		own := lists.Filter(differences, func(other check.Difference) bool { return other.Buffer == d.Buffer })
-		if d.Kind == kind && (memory.CanDetectUnwritten(c.job.Buffers[d.Buffer]) || d.Count*agree.ChanceMatchOdds > countElements(own, helpers.Changed)) {
+		if d.Kind == kind && (memory.CanDetectUnwritten(c.job.Buffers[d.Buffer]) || d.Count*agree.ChanceMatchOdds > countElements(own, helpers.ValueDiffers)) {
 			return d, true
 		}
 	}

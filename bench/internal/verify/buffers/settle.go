@@ -14,12 +14,12 @@ func (c *Checker) failAgreed(reason string) {
 	for _, d := range c.disputes {
 		c.toRecheck = append(c.toRecheck, d.point)
 	}
-	c.agreed, c.keptInLoad, c.disputes = nil, 0, nil
+	c.agreed, c.keptOutputLoadNumber, c.disputes = nil, 0, nil
 }
 
 // FinalizeVerdicts ends the checking of the requested sizes. If some still disagree, none can be trusted: a majority is no evidence.
 func (c *Checker) FinalizeVerdicts(ctx context.Context) error {
-	if c.pinned {
+	if c.referenceFrozen {
 		return nil
 	}
 	for failed := true; failed; {
@@ -31,11 +31,11 @@ func (c *Checker) FinalizeVerdicts(ctx context.Context) error {
 			}
 		}
 		var err error
-		if failed, err = c.retryIncomplete(ctx); err != nil {
+		if failed, err = c.compareWithIncompleteSizes(ctx); err != nil {
 			return err
 		}
 	}
-	c.settled = true
+	c.verdictsAreFinal = true
 	if len(c.disputes) == 0 {
 		return nil
 	}
@@ -51,9 +51,9 @@ func (c *Checker) FinalizeVerdicts(ctx context.Context) error {
 	return nil
 }
 
-// retryIncomplete holds the agreed sizes against those that were found wrong, some of them before the agreed ones were kept.
-func (c *Checker) retryIncomplete(ctx context.Context) (failed bool, err error) {
-	for _, p := range c.incomplete {
+// compareWithIncompleteSizes holds the agreed sizes against those that were found wrong, some of them before the agreed ones were kept.
+func (c *Checker) compareWithIncompleteSizes(ctx context.Context) (failed bool, err error) {
+	for _, p := range c.leftUnwritten {
 		if err := c.rebuildKeptOutput(ctx); err != nil || !c.hasKeptOutput() {
 			return len(c.toRecheck) > 0, err
 		}

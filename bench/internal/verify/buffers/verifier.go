@@ -52,7 +52,7 @@ func (v verifier) CheckBounds(ctx context.Context, points []*results.Point) erro
 			return err
 		}
 		o, next := bounded.Overrun, "check its indexing, and the array's length"
-		if spare := v.job.Setups[p.Base()].SpareThreads(); spare > 0 && !o.Declared {
+		if spare := v.job.Setups[p.BlockAndTunedOnly()].SpareThreads(); spare > 0 && !o.OfDeclaredArray {
 			next = fmt.Sprintf("the grid has %s to spare, so add a bounds check, or use --exact", count.Of(spare, "thread"))
 		}
 		if o.Threads > 0 {
@@ -62,46 +62,46 @@ func (v verifier) CheckBounds(ctx context.Context, points []*results.Point) erro
 	return nil
 }
 
-// BatchCopies returns the buffers that are restored, and for a cold cache all.
-func (v verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
+// BuffersToCopyForBatch returns the buffers that are restored, and for a cold cache all.
+func (v verifier) BuffersToCopyForBatch() (copied []gpu.CopiedBuffer, refused string) {
 	job := v.job
 	if len(v.changedVars) > 0 {
 		return nil, engine.ChangedVariableReason(v.changedVars[0])
 	}
 	for i, buffer := range job.Buffers {
 		if restored := buffer.Restore == workload.RestoreAlways; restored || job.Cache == results.Cold {
-			copied = append(copied, gpu.CopiedBuffer{Index: i, Restored: restored})
+			copied = append(copied, gpu.CopiedBuffer{Index: i, RestoredEachSample: restored})
 		}
 	}
 	for _, constant := range job.Constants {
 		for _, p := range constant.Pointers {
-			if !constant.IsArray && slices.ContainsFunc(copied, func(c gpu.CopiedBuffer) bool { return c.Index == p.Buffer }) {
-				return nil, "each launch needs its own copy of " + job.Buffers[p.Buffer].Name + ", whose address is in a constant; pass it as an argument"
+			if !constant.IsArray && slices.ContainsFunc(copied, func(c gpu.CopiedBuffer) bool { return c.Index == p.BufferIndex }) {
+				return nil, "each launch needs its own copy of " + job.Buffers[p.BufferIndex].Name + ", whose address is in a constant; pass it as an argument"
 			}
 		}
 	}
 	return copied, ""
 }
 
-// RightOnCopies needs no launch, since the worker refuses to copy buffers that hold pointers.
-func (verifier) RightOnCopies(context.Context, int) (bool, error) { return true, nil }
+// IsRightOnBatchCopies needs no launch, since the worker refuses to copy buffers that hold pointers.
+func (verifier) IsRightOnBatchCopies(context.Context, int) (bool, error) { return true, nil }
 
 func (v verifier) Record(run *results.Run) {
-	run.Kernel.CheckedAgainst, run.Timing.Restored = checkedAgainst(v.job.Rules), v.restored()
+	run.Kernel.CheckedAgainst, run.Timing.Restored = checkedAgainst(v.job.Rules), v.restoredMemory()
 	if len(engine.TimedPoints(v.sweep.Points)) > 0 {
 		run.Outputs = v.outputs
 	}
 }
 
-// restored lists the buffers, and the variables that the checks saw change.
-func (v verifier) restored() (all []results.Restored) {
+// restoredMemory lists the buffers, and the variables that the checks saw change.
+func (v verifier) restoredMemory() (all []results.RestoredBuffer) {
 	for i, buffer := range v.job.Buffers {
 		if buffer.Restore == workload.RestoreAlways {
-			all = append(all, results.Restored{Name: buffer.Name, Reason: cmp.Or(v.sweep.Build.RestoreReasons[i], results.RestoredBySpec)})
+			all = append(all, results.RestoredBuffer{Name: buffer.Name, Reason: cmp.Or(v.sweep.Build.RestoreReasons[i], results.RestoredBySpec)})
 		}
 	}
 	for _, symbol := range v.changedVars {
-		r := results.Restored{Name: signature.VariableName(symbol), Reason: "a __device__ variable that the kernel changes"}
+		r := results.RestoredBuffer{Name: signature.VariableName(symbol), Reason: "a __device__ variable that the kernel changes"}
 		if !slices.Contains(all, r) {
 			all = append(all, r)
 		}
@@ -118,9 +118,9 @@ func checkedAgainst(rules check.Rules) results.OutputReference {
 		case b.CPUReference != nil:
 			standard = results.CPUReference
 		case !rules.HasKnownOutput(i):
-			return results.OtherSizes
+			return results.OtherBlockSizes
 		default:
-			standard = results.OwnReference
+			standard = results.SpecReference
 		}
 	}
 	return standard

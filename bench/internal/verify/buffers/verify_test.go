@@ -62,7 +62,7 @@ func drawTruth(t *rapid.T, length int, cancels bool) (truth, scales []float64) {
 }
 
 func drawSweep(t *rapid.T, standard results.OutputReference, length int, flaws []flaw) sweep {
-	f32 := element.Type{Scalar: element.F32, Lanes: 1}
+	f32 := element.Type{Scalar: element.F32, Components: 1}
 	d := &fakeDevice{sizes: map[int]behaviour{}, fussy: rapid.Bool().Draw(t, "fussy")}
 	d.truth, d.scales = drawTruth(t, length, !d.fussy)
 	y := workload.Buffer{Name: "y", Type: f32, Use: workload.Out, Check: workload.CompareElements, Tolerance: tolerance}
@@ -71,10 +71,10 @@ func drawSweep(t *rapid.T, standard results.OutputReference, length int, flaws [
 		Setups: map[results.Configuration]gpu.Setup{}, FirstConfig: results.Configuration{Block: dim.Of(32)},
 	}
 	switch standard {
-	case results.OwnReference:
+	case results.SpecReference:
 		d.job.HasReference = true
 	case results.CPUReference:
-		d.job.UnitScale, d.job.Buffers[1].Tolerance = true, 2*tolerance
+		d.job.ToleranceScaleIsOne, d.job.Buffers[1].Tolerance = true, 2*tolerance
 		d.job.Buffers[1].CPUReference = func(i int64) (float64, bool) { return d.truth[i], true }
 	}
 	s := sweep{device: d, flaws: rapid.SliceOfN(rapid.SampledFrom(append([]flaw{right, right, right}, flaws...)), 0, 8).Draw(t, "flaws")}
@@ -84,7 +84,7 @@ func drawSweep(t *rapid.T, standard results.OutputReference, length int, flaws [
 	for i, f := range s.flaws {
 		block := 32 * (i + 1)
 		d.sizes[block] = plant(d, f, block, rapid.SampledFrom(places).Draw(t, "place"), rapid.Float64Range(10, 1e6).Draw(t, "times the tolerance"))
-		d.job.Setups[results.Configuration{Block: dim.Of(block)}] = gpu.Setup{Launch: workload.Launch{Block: dim.Of(block), Grid: dim.Of(1), Threads: int64(block), BufferLengths: []int64{1, int64(length)}}}
+		d.job.Setups[results.Configuration{Block: dim.Of(block)}] = gpu.Setup{Launch: workload.Launch{Block: dim.Of(block), Grid: dim.Of(1), ThreadsWithWork: int64(block), BufferLengths: []int64{1, int64(length)}}}
 		s.points = append(s.points, &results.Point{Block: block, Grid: 1, Status: results.NotRun})
 	}
 	return s
@@ -147,19 +147,19 @@ func drawLength(t *rapid.T) int { return rapid.IntRange(1, 300).Draw(t, "length"
 
 func TestAReferencePinsEveryFlawOnItsSize(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		standard := rapid.SampledFrom([]results.OutputReference{results.OwnReference, results.CPUReference}).Draw(t, "standard")
+		standard := rapid.SampledFrom([]results.OutputReference{results.SpecReference, results.CPUReference}).Draw(t, "standard")
 		s := drawSweep(t, standard, drawLength(t), allFlaws)
 		c := s.check(t)
 		s.assertPinned(t)
 		require.Len(t, c.outputs, 1)
-		assert.Equal(t, c.outputs[0].Elements, c.outputs[0].Written, "the record describes a right size")
+		assert.Equal(t, c.outputs[0].Elements, c.outputs[0].WrittenElements, "the record describes a right size")
 	})
 }
 
 // The CPU sees a sample of such an output, so a size that is wrong elsewhere is kept until another differs from it.
 func TestAnErrorOutsideTheCPUsSampleIsPinnedToo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSweep(t, results.CPUReference, maxUnsampled+1000, []flaw{off, leavesOne, faults})
+		s := drawSweep(t, results.CPUReference, maxFullyCheckedElements+1000, []flaw{off, leavesOne, faults})
 		s.check(t)
 		s.assertPinned(t)
 	})
@@ -167,7 +167,7 @@ func TestAnErrorOutsideTheCPUsSampleIsPinnedToo(t *testing.T) {
 
 func TestWithNoReferenceWhatASizeShowsByItselfIsPinned(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSweep(t, results.OtherSizes, drawLength(t), slices.DeleteFunc(slices.Clone(allFlaws), func(f flaw) bool { return f == off }))
+		s := drawSweep(t, results.OtherBlockSizes, drawLength(t), slices.DeleteFunc(slices.Clone(allFlaws), func(f flaw) bool { return f == off }))
 		s.check(t)
 		s.assertPinned(t)
 	})
@@ -175,7 +175,7 @@ func TestWithNoReferenceWhatASizeShowsByItselfIsPinned(t *testing.T) {
 
 func TestWithNoReferenceNoFlawedSizePasses(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSweep(t, results.OtherSizes, drawLength(t), allFlaws)
+		s := drawSweep(t, results.OtherBlockSizes, drawLength(t), allFlaws)
 		s.check(t)
 		for i, p := range s.points {
 			if s.flaws[i] != right {
@@ -189,7 +189,7 @@ func TestWithNoReferenceNoFlawedSizePasses(t *testing.T) {
 
 func TestRightSizesPassAndAreMeasuredOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSweep(t, rapid.SampledFrom([]results.OutputReference{results.OwnReference, results.OtherSizes}).Draw(t, "standard"), drawLength(t), nil)
+		s := drawSweep(t, rapid.SampledFrom([]results.OutputReference{results.SpecReference, results.OtherBlockSizes}).Draw(t, "standard"), drawLength(t), nil)
 		s.check(t)
 		s.assertPinned(t)
 		assert.LessOrEqual(t, s.device.retries, 2)
@@ -201,7 +201,7 @@ func TestRightSizesPassAndAreMeasuredOnce(t *testing.T) {
 
 func TestAKernelThatFaultsOnDisturbedInputsIsSparedThem(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawSweep(t, results.OwnReference, drawLength(t), []flaw{off})
+		s := drawSweep(t, results.SpecReference, drawLength(t), []flaw{off})
 		if s.check(t); s.device.fussy {
 			assert.Equal(t, slices.Contains(s.flaws, off), s.device.retries == 1)
 		}

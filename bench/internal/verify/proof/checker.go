@@ -29,15 +29,15 @@ type launchChecker struct {
 type editUnderCheck struct {
 	*program.Edit
 	variables []workload.Region
-	// searchedBytes is the largest allocation in which pointers are looked for at each launch.
-	searchedBytes int64
-	ptx           string // empty if there can be no copy that checks addresses
-	modules       map[program.Context]*kernelModule
+	// pointerSearchMaxBytes is the largest allocation in which pointers are looked for at each launch.
+	pointerSearchMaxBytes int64
+	ptx                   string // empty if there can be no copy that checks addresses
+	modules               map[program.Context]*kernelModule
 
-	launches            int64
-	blocks              map[dim.Dim]bool
-	grids, argumentSets map[uint64]bool
-	roundsDifferently   map[*results.Candidate]bool // it has not left the same bits each time
+	checkedLaunches                        int64
+	seenBlocks                             map[dim.Dim]bool
+	seenGeometryHashes, seenArgumentHashes map[uint64]bool
+	roundsDifferently                      map[*results.Candidate]bool // it has not left the same bits each time
 }
 
 func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, error) {
@@ -48,19 +48,19 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, 
 		}
 		const smallTable = 64 << 10
 		s := &editUnderCheck{
-			Edit: e, searchedBytes: smallTable, modules: map[program.Context]*kernelModule{},
-			blocks: map[dim.Dim]bool{}, grids: map[uint64]bool{}, argumentSets: map[uint64]bool{}, roundsDifferently: map[*results.Candidate]bool{},
+			Edit: e, pointerSearchMaxBytes: smallTable, modules: map[program.Context]*kernelModule{},
+			seenBlocks: map[dim.Dim]bool{}, seenGeometryHashes: map[uint64]bool{}, seenArgumentHashes: map[uint64]bool{}, roundsDifferently: map[*results.Candidate]bool{},
 		}
 		for _, r := range e.Capture.Regions {
 			if r.Symbol != "" {
 				s.variables = append(s.variables, r)
 			} else if r.ArgumentPointingInto(e.Capture.Arguments) < 0 {
-				s.searchedBytes = math.MaxInt64
+				s.pointerSearchMaxBytes = math.MaxInt64
 			}
 		}
-		if e.Run.Replay.BoundsChecked { // otherwise the replay has allowed for that
+		if e.ReplayRun.Replay.BoundsChecked { // otherwise the replay has allowed for that
 			var err error
-			if s.ptx, err = e.Capture.PTX(compile.Arch(e.Run.Device.Limits)); err != nil {
+			if s.ptx, err = e.Capture.PTX(compile.Arch(e.ReplayRun.Device.Limits)); err != nil {
 				return nil, err
 			}
 		}
@@ -79,7 +79,7 @@ func (c *launchChecker) checkPaused(e *program.Edit, paused *program.Paused) boo
 	if len(untriedCandidates(e)) == 0 || paused.Geometry.Grid.Count() == 0 { // the driver refuses an empty grid with any block
 		return true
 	}
-	m, err := c.holdPausedLaunch(s, paused)
+	m, err := c.snapshotPausedLaunch(s, paused)
 	if err != nil {
 		markCannotBeChecked(e, "at one launch "+err.Error())
 		return true
@@ -98,29 +98,29 @@ func (c *launchChecker) checkPaused(e *program.Edit, paused *program.Paused) boo
 	return true
 }
 
-var seed = maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
 // tryCandidates reports whether a trial may have changed memory that cannot be put back. An error is for the candidates that have no verdict yet.
 func (s *editUnderCheck) tryCandidates(m *pausedLaunch) (isSpoilt bool, _ error) {
 	if err := m.launchForReference(); err != nil {
 		return true, fmt.Errorf("the program's own block fails when it runs alone (%w)", err)
 	}
-	s.launches++
-	s.blocks[m.paused.Geometry.Block] = true
-	s.grids[maphash.Comparable(seed, m.paused.Geometry)], s.argumentSets[maphash.Bytes(seed, slices.Concat(m.arguments...))] = true, true
+	s.checkedLaunches++
+	s.seenBlocks[m.paused.Geometry.Block] = true
+	s.seenGeometryHashes[maphash.Comparable(hashSeed, m.paused.Geometry)], s.seenArgumentHashes[maphash.Bytes(hashSeed, slices.Concat(m.arguments...))] = true, true
 	unbounded := s.ptx == ""
-	where := fmt.Sprintf("at launch %s of those checked, whose grid is %s, ", count.Format(s.launches), m.paused.Geometry.Grid)
+	where := fmt.Sprintf("at launch %s of those checked, whose grid is %s, ", count.WithCommas(s.checkedLaunches), m.paused.Geometry.Grid)
 	for _, c := range untriedCandidates(s.Edit) {
 		f, err := m.tryBlock(c.Launch.Block)
 		refused, isRefused := errors.AsType[program.RefusedError](err)
 		switch {
 		case errors.Is(err, errResultVaries), errors.Is(err, errNoBoundsCopy):
 			return unbounded, err
-		case errors.Is(err, errNoScales):
+		case errors.Is(err, errCannotMeasureScales):
 			return true, err
 		case isRefused:
 			c.Verdict, c.Detail = results.Fails, fmt.Sprintf("%sit does not launch (%v)", where, refused)
-			if c.Launch.SharedBytes > s.Capture.Launch.SharedBytes {
+			if c.Launch.DynamicSharedBytes > s.Capture.Launch.SharedBytes {
 				c.Detail += "; its shared memory may need a higher limit from cudaFuncSetAttribute"
 			}
 		case err != nil:
@@ -129,7 +129,7 @@ func (s *editUnderCheck) tryCandidates(m *pausedLaunch) (isSpoilt bool, _ error)
 		case f.verdict != "":
 			c.Verdict, c.Detail, isSpoilt = f.verdict, where+"it "+f.difference, unbounded
 		}
-		s.roundsDifferently[c] = s.roundsDifferently[c] || !f.isExact
+		s.roundsDifferently[c] = s.roundsDifferently[c] || !f.isBitExact
 	}
 	return isSpoilt, nil
 }
@@ -147,12 +147,12 @@ func howItFails(err error) string {
 // skippedSomeLaunches reports whether some launches were left out that a candidate would still change.
 func (c *launchChecker) skippedSomeLaunches() bool {
 	return slices.ContainsFunc(c.underCheck, func(s *editUnderCheck) bool {
-		return len(untriedCandidates(s.Edit)) > 0 && s.launches < s.TallyIn(c.outcome.Launches).Launches
+		return len(untriedCandidates(s.Edit)) > 0 && s.checkedLaunches < s.TallyIn(c.outcome.Launches).Launches
 	})
 }
 
-// areExact reports whether all the candidates that are left have given the same bits. One that has not loosens every run that it is in.
-func (c *launchChecker) areExact() bool {
+// candidatesAreBitExact reports whether all the candidates that are left have given the same bits. One that has not loosens every run that it is in.
+func (c *launchChecker) candidatesAreBitExact() bool {
 	return !slices.ContainsFunc(c.underCheck, func(s *editUnderCheck) bool {
 		return slices.ContainsFunc(untriedCandidates(s.Edit), func(c *results.Candidate) bool { return s.roundsDifferently[c] })
 	})
@@ -163,17 +163,17 @@ func (c *launchChecker) recordChecks(isCovered bool) {
 	for _, s := range c.underCheck {
 		all := s.TallyIn(c.outcome.Launches)
 		switch {
-		case s.launches == 0:
+		case s.checkedLaunches == 0:
 			markCannotBeChecked(s.Edit, "a run of the program made none of these launches")
-		case c.outcome.MayHaveUnseen(s.Kernel):
+		case c.outcome.MayMissLaunchesOf(s.Kernel):
 			markCannotBeChecked(s.Edit, "some of its launches may be among those that are left out")
-		case all.UncheckedKinds > 0 && !isCovered:
+		case all.MissedPauses > 0 && !isCovered:
 			markCannotBeChecked(s.Edit, "some kinds of its launches could not be checked, and whole runs cannot be compared bit for bit; "+
 				"make the program repeat itself, as with a fixed seed, or profile a shorter run")
 		}
 		for _, candidate := range untriedCandidates(s.Edit) {
 			candidate.Checks = &results.Checks{
-				Launches: s.launches, AllLaunches: all.Launches, Blocks: len(s.blocks), GridsTried: len(s.grids), ArgumentSets: len(s.argumentSets),
+				CheckedLaunches: s.checkedLaunches, ChangedLaunches: all.Launches, DistinctBlockSizes: len(s.seenBlocks), GridsTried: len(s.seenGeometryHashes), ArgumentSets: len(s.seenArgumentHashes),
 				BitExact: !s.roundsDifferently[candidate], BoundsChecked: s.ptx != "",
 			}
 		}

@@ -16,25 +16,25 @@ const (
 	leastRuns, mostRuns = 2, 6 // with an edit
 	confidence          = 0.99
 	// A few runs can agree by chance, so their spread counts as at least this share of their time, and the events' own.
-	leastSpread, leastSpreadUS = 0.003, 2
+	minRelativeStdDev, minStdDevUS = 0.003, 2
 )
 
 func mean(values []float64) float64 { return stat.Mean(values, nil) }
 
 // fewestLaunches is how far runs can be compared. Those that are stopped, or that draw their work at random, differ in length.
 func fewestLaunches(runs []program.BusyIntervals) uint64 {
-	return slices.Min(lists.Map(runs, program.BusyIntervals.Launches))
+	return slices.Min(lists.Map(runs, program.BusyIntervals.LaunchCount))
 }
 
 func busyUS(runs []program.BusyIntervals, launches uint64) []float64 {
-	return lists.Map(runs, func(run program.BusyIntervals) float64 { return run.US(launches) })
+	return lists.Map(runs, func(run program.BusyIntervals) float64 { return run.BusyUSOfFirst(launches) })
 }
 
 // gainOf has Welch's interval.
 func gainOf(beforeUS, afterUS []float64, wholeUS float64) results.Gain {
 	var variance, weights float64
 	for _, times := range [][]float64{beforeUS, afterUS} {
-		spread, n := max(stat.StdDev(times, nil), leastSpread*mean(times), leastSpreadUS), float64(len(times))
+		spread, n := max(stat.StdDev(times, nil), minRelativeStdDev*mean(times), minStdDevUS), float64(len(times))
 		ofMean := spread * spread / n
 		variance, weights = variance+ofMean, weights+ofMean*ofMean/(n-1)
 	}
@@ -47,8 +47,8 @@ func gainOf(beforeUS, afterUS []float64, wholeUS float64) results.Gain {
 	}
 }
 
-// verdictOn is NotTried while more runs could change it. hopedPct is the gain that the replays promise.
-func verdictOn(g results.Gain, hopedPct float64) results.Verdict {
+// verdictOnGain is NotTried while more runs could change it. hopedPct is the gain that the replays promise.
+func verdictOnGain(g results.Gain, hopedPct float64) results.Verdict {
 	runs := len(g.AfterUS)
 	isLast := runs >= mostRuns
 	switch {

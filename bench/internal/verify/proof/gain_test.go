@@ -19,7 +19,7 @@ func raced(gain, noise float64) map[results.Verdict]float64 {
 		for verdict == results.NotTried {
 			before, after = append(before, 1e5*(1+noise*random.NormFloat64())), append(after, 1e5*(1-gain+noise*random.NormFloat64()))
 			if len(after) >= leastRuns {
-				verdict = verdictOn(gainOf(before, after, mean(before)), 10)
+				verdict = verdictOnGain(gainOf(before, after, mean(before)), 10)
 			}
 		}
 		shares[verdict] += 1.0 / races

@@ -36,18 +36,18 @@ type helperRunner struct {
 	residentThreads int64
 }
 
-func (r helperRunner) Report(calls ...helpers.Call) (all []helpers.Slot, err error) {
-	slotBytes := binary.Size(helpers.Slot{})
+func (r helperRunner) Report(calls ...helpers.Call) (all []helpers.ReportSlot, err error) {
+	slotBytes := binary.Size(helpers.ReportSlot{})
 	for part := range slices.Chunk(calls, int(helpers.ReportBytes)/slotBytes) {
 		if err := r.paused.Write(r.reportAddress, make([]byte, len(part)*slotBytes)); err != nil {
 			return nil, err
 		}
 		for i, call := range part {
 			var arguments [][]byte
-			for _, argument := range call.ArgsWith(cuda.Address(r.reportAddress) + cuda.Address(i*slotBytes)) {
+			for _, argument := range call.ArgsWithSlot(cuda.Address(r.reportAddress) + cuda.Address(i*slotBytes)) {
 				arguments = append(arguments, argument)
 			}
-			g := helpers.Geometry(min(max(call.Elements, 1), r.residentThreads))
+			g := helpers.GeometryForThreads(min(max(call.Elements, 1), r.residentThreads))
 			if err := r.paused.LaunchHelper(r.functions[call.Name], g.Grid.X, g.Block.X, arguments); err != nil {
 				return nil, err
 			}
@@ -56,7 +56,7 @@ func (r helperRunner) Report(calls ...helpers.Call) (all []helpers.Slot, err err
 		if err != nil {
 			return nil, err
 		}
-		slots := make([]helpers.Slot, len(part))
+		slots := make([]helpers.ReportSlot, len(part))
 		_, _ = binary.Decode(data, binary.LittleEndian, slots) // the sizes match
 		all = append(all, slots...)
 	}
@@ -65,20 +65,20 @@ func (r helperRunner) Report(calls ...helpers.Call) (all []helpers.Slot, err err
 
 // kernelModule is where a kernel's variables lie, and its copies that check addresses.
 type kernelModule struct {
-	variables []workload.Region
-	copies    map[bounds.Scope]*boundsCopy
+	variables    []workload.Region
+	boundsCopies map[bounds.Scope]*boundsCopy
 }
 
 type boundsCopy struct {
 	*bounds.Copy
 	function      program.Function
-	boundsAddress uint64         // of its bounds.Variable
+	boundsAddress uint64         // of its bounds.VariableName
 	variables     []capture.Span // in the order of the kernelModule's
 }
 
 func (s *editUnderCheck) moduleIn(paused *program.Paused) (*kernelModule, error) {
 	if s.modules[paused.Context()] == nil {
-		variables, err := capture.FindVariables(paused, s.variables)
+		variables, err := capture.LocateVariables(paused, s.variables)
 		if err != nil {
 			return nil, err
 		}
@@ -92,19 +92,19 @@ var errNoBoundsCopy = errors.New("the copy that checks its addresses could not b
 
 // boundsCopy loads one when it is first needed.
 func (m *pausedLaunch) boundsCopy(scope bounds.Scope) (*boundsCopy, error) {
-	if m.module.copies[scope] == nil {
-		loaded, err := m.loadCopy(scope)
+	if m.module.boundsCopies[scope] == nil {
+		loaded, err := m.loadBoundsCopy(scope)
 		if err != nil {
 			return nil, fmt.Errorf("%w (%w)", errNoBoundsCopy, err)
 		}
-		m.module.copies[scope] = loaded
+		m.module.boundsCopies[scope] = loaded
 	}
-	return m.module.copies[scope], nil
+	return m.module.boundsCopies[scope], nil
 }
 
-func (m *pausedLaunch) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
+func (m *pausedLaunch) loadBoundsCopy(scope bounds.Scope) (*boundsCopy, error) {
 	s := m.edit
-	copied, err := bounds.NewCheckedCopy(s.ptx, s.Capture.Symbol, counting.RegisterCapFor(s.Run.Kernel.Usage.Registers), scope)
+	copied, err := bounds.NewCheckedCopy(s.ptx, s.Capture.Symbol, counting.RegisterCapFor(s.ReplayRun.Kernel.Usage.Registers), scope)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (m *pausedLaunch) loadCopy(scope bounds.Scope) (*boundsCopy, error) {
 		}
 		c.variables = append(c.variables, span)
 	}
-	setting, err := m.paused.VariableIn(module, bounds.Variable)
+	setting, err := m.paused.VariableIn(module, bounds.VariableName)
 	c.boundsAddress = setting.Start
 	return c, err
 }

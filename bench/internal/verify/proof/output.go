@@ -16,9 +16,9 @@ import (
 
 // outputLine is one that a program prints. Lines with the same words are compared in their order.
 type outputLine struct {
-	number int
-	words  string   // with a mark for each value
-	values []string // the words with a digit in them; empty for a time or a rate
+	number             int
+	wordsWithoutValues string   // with a mark for each value
+	values             []string // the words with a digit in them; empty for a time or a rate
 }
 
 const unitRegexp = `(?:[nuµm]?s|[nuµm]?secs?|(?:nano|micro|milli)?seconds?|[kmgt]?i?flops?|[kmgt]?hz|[kmgt]?i?bps|fps|\pL*/[nuµm]?s(?:ec)?)`
@@ -26,20 +26,20 @@ const unitRegexp = `(?:[nuµm]?s|[nuµm]?secs?|(?:nano|micro|milli)?seconds?|[km
 var (
 	unitPattern = regexp.MustCompile(`(?i)^` + unitRegexp + `\.?$`)
 	// An edit is meant to change times and rates, though unchanged runs may agree on their few digits.
-	withUnitPattern = regexp.MustCompile(`(?i)^[-+]?[\d.]+(?:e[-+]?\d+)?` + unitRegexp + `\.?$`)
-	timePattern     = regexp.MustCompile(`(?i)^(?:\w*time|timing|elapsed|took|duration|latency|speed-?up|throughput|bandwidth|perf|performance|[kmgt]?flops?)$`)
-	errorPattern    = regexp.MustCompile(`(?i)err|diff|resid|rms|norm`)
+	valueWithUnitPattern = regexp.MustCompile(`(?i)^[-+]?[\d.]+(?:e[-+]?\d+)?` + unitRegexp + `\.?$`)
+	timeLabelPattern     = regexp.MustCompile(`(?i)^(?:\w*time|timing|elapsed|took|duration|latency|speed-?up|throughput|bandwidth|perf|performance|[kmgt]?flops?)$`)
+	errorLabelPattern    = regexp.MustCompile(`(?i)err|diff|resid|rms|norm`)
 )
 
-func linesOf(o program.Outcome) (lines []outputLine) {
+func stdoutLinesOf(o program.Outcome) (lines []outputLine) {
 	texts := strings.Split(o.Stdout, "\n")
-	if o.Stopped {
+	if o.StoppedAtDuration {
 		texts = texts[:len(texts)-1] // it may be cut short
 	}
 	kinds := wordKinds{}
 	for i, text := range texts {
 		for part := range strings.SplitSeq(text, "\r") {
-			if l := parseLine(part, kinds); l.words != "" {
+			if l := parseLine(part, kinds); l.wordsWithoutValues != "" {
 				l.number = i + 1
 				lines = append(lines, l)
 			}
@@ -55,7 +55,7 @@ const (
 	valueWord
 	valueWithUnit
 	unitWord
-	timeWord // says that a time or a rate follows
+	timeLabelWord // says that a time or a rate follows
 )
 
 func (k wordKind) isValue() bool { return k == valueWord || k == valueWithUnit }
@@ -65,7 +65,7 @@ type wordKinds map[string]wordKind
 
 func (known wordKinds) of(word string) wordKind {
 	if strings.ContainsAny(word, "0123456789") {
-		if endsInDigit := unicode.IsDigit(rune(word[len(word)-1])); !endsInDigit && withUnitPattern.MatchString(word) {
+		if endsInDigit := unicode.IsDigit(rune(word[len(word)-1])); !endsInDigit && valueWithUnitPattern.MatchString(word) {
 			return valueWithUnit
 		}
 		return valueWord
@@ -74,8 +74,8 @@ func (known wordKinds) of(word string) wordKind {
 	if !isKnown {
 		if unitPattern.MatchString(word) {
 			kind = unitWord
-		} else if timePattern.MatchString(word) {
-			kind = timeWord
+		} else if timeLabelPattern.MatchString(word) {
+			kind = timeLabelWord
 		}
 		known[word] = kind
 	}
@@ -98,10 +98,10 @@ func parseLine(text string, kinds wordKinds) (l outputLine) {
 			isLabel := i == 0 || !kinds.of(words[i-1]).isValue()
 			isTime = isTime || isLabel && len(word) > 1 // "s = 5" may be anything
 		default:
-			kept, isTime = append(kept, word), isTime || kind == timeWord
+			kept, isTime = append(kept, word), isTime || kind == timeLabelWord
 		}
 	}
-	l.words = strings.Join(kept, " ")
+	l.wordsWithoutValues = strings.Join(kept, " ")
 	return l
 }
 
@@ -109,37 +109,37 @@ func parseLine(text string, kinds wordKinds) (l outputLine) {
 type usualStdout struct {
 	// byWords has the lines that every run prints, without the values that vary.
 	byWords map[string][]outputLine
-	// sameCount says which every run prints equally often, and sameWords that no run prints any others.
-	sameCount map[string]bool
-	sameWords bool
-	allLines  int
+	// hasFixedCount says which every run prints equally often, and hasFixedSetOfLines that no run prints any others.
+	hasFixedCount      map[string]bool
+	hasFixedSetOfLines bool
+	lineCount          int
 }
 
-func byWords(lines []outputLine) map[string][]outputLine {
+func groupByWords(lines []outputLine) map[string][]outputLine {
 	grouped := map[string][]outputLine{}
 	for _, l := range lines {
-		grouped[l.words] = append(grouped[l.words], l)
+		grouped[l.wordsWithoutValues] = append(grouped[l.wordsWithoutValues], l)
 	}
 	return grouped
 }
 
-func learnOutput(runs [][]outputLine) usualStdout {
+func learnUsualStdout(runs [][]outputLine) usualStdout {
 	if len(runs) < 2 {
 		return usualStdout{}
 	}
 	last := runs[len(runs)-1]
-	o := usualStdout{byWords: byWords(last), sameCount: map[string]bool{}, sameWords: true, allLines: len(last)}
+	o := usualStdout{byWords: groupByWords(last), hasFixedCount: map[string]bool{}, hasFixedSetOfLines: true, lineCount: len(last)}
 	for words := range o.byWords {
-		o.sameCount[words] = true
+		o.hasFixedCount[words] = true
 	}
 	for _, run := range runs[:len(runs)-1] {
-		other := byWords(run)
-		o.sameWords = o.sameWords && len(other) == len(o.byWords)
+		other := groupByWords(run)
+		o.hasFixedSetOfLines = o.hasFixedSetOfLines && len(other) == len(o.byWords)
 		for words, lines := range o.byWords {
-			o.sameCount[words] = o.sameCount[words] && len(other[words]) == len(lines)
+			o.hasFixedCount[words] = o.hasFixedCount[words] && len(other[words]) == len(lines)
 			if lines = lists.First(lines, len(other[words])); len(lines) == 0 {
 				delete(o.byWords, words)
-				o.sameWords = false
+				o.hasFixedSetOfLines = false
 				continue
 			}
 			for i := range lines {
@@ -160,27 +160,27 @@ func (l *outputLine) blankDifferingValues(values []string) {
 	}
 }
 
-func (o usualStdout) comparedLines() (compared, all int) {
+func (o usualStdout) countComparedLines() (compared, all int) {
 	for _, lines := range o.byWords {
 		compared += lists.Count(lines, func(l outputLine) bool { return len(l.values) == 0 || slices.Max(l.values) != "" })
 	}
-	return compared, o.allLines
+	return compared, o.lineCount
 }
 
 // difference is empty if a trial prints what unchanged runs do.
 func (o usualStdout) difference(trial []outputLine, isExact bool) string {
 	seen := map[string]int{}
 	for _, l := range trial {
-		usual, nth := o.byWords[l.words], seen[l.words]
-		seen[l.words]++
-		isNew := usual == nil && o.sameWords || nth >= len(usual) && o.sameCount[l.words]
+		usual, nth := o.byWords[l.wordsWithoutValues], seen[l.wordsWithoutValues]
+		seen[l.wordsWithoutValues]++
+		isNew := usual == nil && o.hasFixedSetOfLines || nth >= len(usual) && o.hasFixedCount[l.wordsWithoutValues]
 		if isNew || nth < len(usual) && !usual[nth].agrees(l, isExact) {
 			return fmt.Sprintf("line %d of the program's output differs", l.number)
 		}
 	}
 	missing := math.MaxInt
 	for words, usual := range o.byWords {
-		if seen[words] == 0 || seen[words] < len(usual) && o.sameCount[words] {
+		if seen[words] == 0 || seen[words] < len(usual) && o.hasFixedCount[words] {
 			missing = min(missing, usual[seen[words]].number)
 		}
 	}
@@ -192,26 +192,26 @@ func (o usualStdout) difference(trial []outputLine, isExact bool) string {
 
 func (l outputLine) agrees(trial outputLine, isExact bool) bool {
 	for i, value := range lists.First(l.values, len(trial.values)) {
-		if other := trial.values[i]; value != "" && value != other && (isExact || !roundsAlike(value, other, errorPattern.MatchString(l.words))) {
+		if other := trial.values[i]; value != "" && value != other && (isExact || !agreeWithinRounding(value, other, errorLabelPattern.MatchString(l.wordsWithoutValues))) {
 			return false
 		}
 	}
 	return true
 }
 
-// roundsAlike is for printed floats. An error that a program prints of its own result is all rounding if it is tiny.
-func roundsAlike(a, b string, isError bool) bool {
+// agreeWithinRounding is for printed floats. An error that a program prints of its own result is all rounding if it is tiny.
+func agreeWithinRounding(a, b string, isError bool) bool {
 	x, errX := strconv.ParseFloat(strings.TrimRight(a, ".%"), 64)
 	y, errY := strconv.ParseFloat(strings.TrimRight(b, ".%"), 64)
 	if errX != nil || errY != nil || !strings.ContainsAny(a+b, ".e") {
 		return false
 	}
-	tolerance := wholeRunToleranceFactor * element.F32.Tolerance()
-	return math.Abs(x-y) <= tolerance*min(math.Abs(x), math.Abs(y))+lastDigit(a) || isError && max(math.Abs(x), math.Abs(y)) <= tolerance
+	tolerance := wholeRunToleranceFactor * element.F32.DefaultTolerance()
+	return math.Abs(x-y) <= tolerance*min(math.Abs(x), math.Abs(y))+lastDigitTolerance(a) || isError && max(math.Abs(x), math.Abs(y)) <= tolerance
 }
 
-// lastDigit is a little more than what the last printed digit of a fraction is worth.
-func lastDigit(number string) float64 {
+// lastDigitTolerance is a little more than what the last printed digit of a fraction is worth.
+func lastDigitTolerance(number string) float64 {
 	digits, exponent, _ := strings.Cut(strings.ToLower(number), "e")
 	_, fraction, _ := strings.Cut(digits, ".")
 	power, _ := strconv.Atoi(exponent) // 0 if there is none

@@ -27,24 +27,24 @@ type pausedLaunch struct {
 	arguments [][]byte
 	regions   []*watchedRegion // the module's variables first
 
-	testedVariation, testedOverwriting bool
+	testedRepeatability, testedOverwriting bool
 }
 
-// watchedRegion is an allocation or a variable. Got.At is the allocation itself, and for a variable an aligned copy.
+// watchedRegion is an allocation or a variable. Got.Address is the allocation itself, and for a variable an aligned copy.
 type watchedRegion struct {
 	agree.Memory
 	span             capture.Span
 	isVariable       bool
 	isGuard          bool // the launch has no pointer to it
 	isChanged        bool // it may differ from Before
-	spareAddress     uint64
+	rightCopyAddress uint64
 	isFloatTypeKnown bool
 	slack            agree.Slack
 }
 
-// holdPausedLaunch leaves the program as it was if it fails. Its error completes "at one launch …".
-func (c *launchChecker) holdPausedLaunch(s *editUnderCheck, paused *program.Paused) (_ *pausedLaunch, err error) {
-	m := &pausedLaunch{edit: s, paused: paused, gpu: helperRunner{paused: paused, residentThreads: helpers.ResidentThreads(s.Run.Device)}}
+// snapshotPausedLaunch leaves the program as it was if it fails. Its error completes "at one launch …".
+func (c *launchChecker) snapshotPausedLaunch(s *editUnderCheck, paused *program.Paused) (_ *pausedLaunch, err error) {
+	m := &pausedLaunch{edit: s, paused: paused, gpu: helperRunner{paused: paused, residentThreads: helpers.ResidentThreads(s.ReplayRun.Device)}}
 	if err := paused.WaitUntilIdle(c.timeout); err != nil {
 		return nil, err
 	}
@@ -61,32 +61,32 @@ func (c *launchChecker) holdPausedLaunch(s *editUnderCheck, paused *program.Paus
 		return nil, err
 	}
 	var spans []capture.Span
-	spareBytes := program.Aligned(uint64(helpers.ReportBytes))
+	spareBytes := program.AlignedBytes(uint64(helpers.ReportBytes))
 	for _, p := range m.regions {
-		spans, p.spareAddress = append(spans, p.span), spareBytes
-		if spareBytes += program.Aligned(uint64(p.Bytes)); p.isVariable {
-			spareBytes += program.Aligned(uint64(p.Bytes))
+		spans, p.rightCopyAddress = append(spans, p.span), spareBytes
+		if spareBytes += program.AlignedBytes(uint64(p.Bytes)); p.isVariable {
+			spareBytes += program.AlignedBytes(uint64(p.Bytes))
 		}
 	}
 	if m.snapshot, err = paused.SnapshotMemory(spans, spareBytes); err != nil {
 		return nil, err
 	}
-	m.gpu.reportAddress = m.snapshot.Spare
+	m.gpu.reportAddress = m.snapshot.SpareAddress
 	for i, p := range m.regions {
-		p.spareAddress += m.snapshot.Spare
-		if p.Before.At, p.Got.At = cuda.Address(m.snapshot.Before[i]), cuda.Address(p.span.Start); p.isVariable {
-			p.Got.At = cuda.Address(p.spareAddress + program.Aligned(uint64(p.Bytes)))
+		p.rightCopyAddress += m.snapshot.SpareAddress
+		if p.Before.Address, p.Got.Address = cuda.Address(m.snapshot.CopyAddresses[i]), cuda.Address(p.span.Start); p.isVariable {
+			p.Got.Address = cuda.Address(p.rightCopyAddress + program.AlignedBytes(uint64(p.Bytes)))
 		}
 	}
 	return m, nil
 }
 
 func (m *pausedLaunch) findRegions() error {
-	reached, err := capture.FindReachableMemory(m.paused, m.arguments, m.module.variables, m.edit.searchedBytes)
+	reached, err := capture.FindReachableMemory(m.paused, m.arguments, m.module.variables, m.edit.pointerSearchMaxBytes)
 	if err != nil {
 		return err
-	} else if reached.UnsupportedKind != "" {
-		return fmt.Errorf("it may use %s, which cannot be put back after a trial", reached.UnsupportedKind)
+	} else if reached.UnsupportedMemoryKind != "" {
+		return fmt.Errorf("it may use %s, which cannot be put back after a trial", reached.UnsupportedMemoryKind)
 	}
 	for _, r := range reached.Regions {
 		m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: agree.RegionName(r, m.arguments), Bytes: r.Bytes}, span: capture.SpanOf(r), isVariable: r.Symbol != ""})
@@ -105,7 +105,7 @@ func (m *pausedLaunch) addGuard(end uint64) error {
 		if err != nil || slices.ContainsFunc(m.regions, func(p *watchedRegion) bool { return p.span.Start == next.Start }) {
 			return err
 		}
-		if next.Start >= end && next.UnsupportedKind == "" && !m.paused.IsScratch(next.Start) {
+		if next.Start >= end && next.UnsupportedMemoryKind == "" && !m.paused.IsScratch(next.Start) {
 			span := capture.Span{Start: next.Start, End: min(next.End, next.Start+guardBytes)}
 			m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: "another allocation", Bytes: int64(span.End - span.Start)}, span: span, isGuard: true, isFloatTypeKnown: true})
 			return nil
@@ -125,11 +125,15 @@ func (m *pausedLaunch) copyEach(each func(p *watchedRegion) (to, from uint64, wa
 }
 
 func (m *pausedLaunch) restore() error {
-	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return p.span.Start, uint64(p.Before.At), p.isChanged })
+	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) {
+		return p.span.Start, uint64(p.Before.Address), p.isChanged
+	})
 }
 
 func (m *pausedLaunch) copyVariablesOut() error {
-	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return uint64(p.Got.At), p.span.Start, p.isVariable })
+	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) {
+		return uint64(p.Got.Address), p.span.Start, p.isVariable
+	})
 }
 
 // hashRegions sets each region's Got.
@@ -137,7 +141,7 @@ func (m *pausedLaunch) hashRegions() error {
 	if err := m.copyVariablesOut(); err != nil {
 		return err
 	}
-	digests, err := helpers.Digests(m.gpu, len(m.regions), func(i int) (cuda.Address, int64) { return m.regions[i].Got.At, m.regions[i].Bytes })
+	digests, err := helpers.Digests(m.gpu, len(m.regions), func(i int) (cuda.Address, int64) { return m.regions[i].Got.Address, m.regions[i].Bytes })
 	for i, p := range m.regions {
 		p.Got.Digest, p.isChanged = digests[i], digests[i] != p.Before.Digest
 	}
@@ -147,9 +151,9 @@ func (m *pausedLaunch) hashRegions() error {
 // launch runs the kernel on what the memory holds now. A zero block is the program's own.
 func (m *pausedLaunch) launch(f program.Function, block dim.Dim) error {
 	if block == (dim.Dim{}) {
-		return m.paused.TryBlockSize(f, m.paused.Geometry.Block, workload.GeometryRule{Grid: workload.GridFixed})
+		return m.paused.LaunchWithBlock(f, m.paused.Geometry.Block, workload.GeometryRule{Grid: workload.GridFixed})
 	}
-	return m.paused.TryBlockSize(f, block, m.edit.Rule)
+	return m.paused.LaunchWithBlock(f, block, m.edit.Rule)
 }
 
 func (m *pausedLaunch) restoreAndLaunch(block dim.Dim) error {
@@ -169,17 +173,17 @@ func (m *pausedLaunch) launchForReference() error {
 	}
 	for _, p := range m.regions {
 		if p.Right = p.Before; p.isChanged {
-			p.Right = agree.Content{At: cuda.Address(p.spareAddress), Digest: p.Got.Digest}
+			p.Right = agree.Content{Address: cuda.Address(p.rightCopyAddress), Digest: p.Got.Digest}
 		}
 	}
-	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return p.spareAddress, p.span.Start, p.isChanged })
+	return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return p.rightCopyAddress, p.span.Start, p.isChanged })
 }
 
 // launchVerdict is what a candidate does at one launch. It has no verdict if that is right.
 type launchVerdict struct {
 	verdict    results.Verdict
 	difference string // completes "it …"
-	isExact    bool
+	isBitExact bool
 }
 
 var errResultVaries = errors.New("the program's own block leaves other values each time")
@@ -199,7 +203,7 @@ func (m *pausedLaunch) tryBlock(block dim.Dim) (launchVerdict, error) {
 		}
 		if difference == "" {
 			if measured, err := m.measureScales(); err != nil || !measured {
-				return launchVerdict{isExact: !slices.ContainsFunc(m.regions, func(p *watchedRegion) bool { return p.Got.Digest != p.Right.Digest })}, err
+				return launchVerdict{isBitExact: !slices.ContainsFunc(m.regions, func(p *watchedRegion) bool { return p.Got.Digest != p.Right.Digest })}, err
 			}
 			continue
 		}
@@ -207,7 +211,7 @@ func (m *pausedLaunch) tryBlock(block dim.Dim) (launchVerdict, error) {
 			return launchVerdict{verdict: results.OutOfBounds, difference: difference}, nil
 		}
 		if learned, err := m.widenTolerance(wrong); err != nil || !learned {
-			return launchVerdict{verdict: results.OtherResult, difference: difference}, err
+			return launchVerdict{verdict: results.ChangesResult, difference: difference}, err
 		}
 	}
 }
@@ -235,7 +239,7 @@ func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bound
 		if !p.isVariable {
 			allowed.Allocations = append(allowed.Allocations, bounds.Allocation{Name: p.Name, Start: p.span.Start, Bytes: uint64(p.Bytes)})
 		} else if to := copied.variables[i]; to.End > to.Start {
-			variables = append(variables, program.Copy{To: to.Start, From: uint64(p.Before.At), Bytes: min(to.End-to.Start, uint64(p.Bytes))})
+			variables = append(variables, program.Copy{To: to.Start, From: uint64(p.Before.Address), Bytes: min(to.End-to.Start, uint64(p.Bytes))})
 		}
 	}
 	err = lists.RunUntilError(
@@ -248,7 +252,7 @@ func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bound
 	for _, p := range m.regions {
 		p.isChanged = true
 	}
-	counts, err := m.paused.ReadBytes(copied.boundsAddress, copied.CountBytes())
+	counts, err := m.paused.ReadBytes(copied.boundsAddress, copied.ReadbackBytes())
 	if err != nil {
 		return nil, err
 	}
@@ -262,7 +266,7 @@ func (m *pausedLaunch) firstDifference() (*watchedRegion, string, error) {
 				return nil, "", err
 			}
 		}
-		if difference, err := p.Difference(m.gpu, p.slack); err != nil || difference != "" {
+		if difference, err := p.DescribeDifference(m.gpu, p.slack); err != nil || difference != "" {
 			return p, difference, err
 		}
 	}
@@ -274,8 +278,8 @@ func (m *pausedLaunch) detectFloatType(p *watchedRegion) error {
 	if p.isFloatTypeKnown {
 		return nil
 	}
-	sample, err := m.paused.ReadBytes(uint64(p.Right.At), int(min(p.Bytes, sampleBytes)))
-	p.Float, p.isFloatTypeKnown = capture.FloatTypeIn(p.span, m.edit.Capture.Symbol, m.arguments, sample), true
+	sample, err := m.paused.ReadBytes(uint64(p.Right.Address), int(min(p.Bytes, sampleBytes)))
+	p.FloatType, p.isFloatTypeKnown = capture.FloatTypeIn(p.span, m.edit.Capture.Symbol, m.arguments, sample), true
 	return err
 }
 
@@ -287,10 +291,10 @@ func (m *pausedLaunch) widenTolerance(wrong *watchedRegion) (learned bool, err e
 		m.testedOverwriting = true
 		return true, m.findOverwrittenFloats()
 	}
-	if m.testedVariation {
+	if m.testedRepeatability {
 		return false, nil
 	}
-	m.testedVariation = true
+	m.testedRepeatability = true
 	const launches = 3
 	for range launches {
 		if err := m.restoreAndLaunch(dim.Dim{}); err != nil {
@@ -318,10 +322,10 @@ func (m *pausedLaunch) widenTolerance(wrong *watchedRegion) (learned bool, err e
 // findOverwrittenFloats finds the floats that come out the same when they hold the result beforehand.
 func (m *pausedLaunch) findOverwrittenFloats() error {
 	err := m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) {
-		if p.Float != 0 {
-			return p.span.Start, uint64(p.Right.At), true
+		if p.FloatType != 0 {
+			return p.span.Start, uint64(p.Right.Address), true
 		}
-		return p.span.Start, uint64(p.Before.At), true
+		return p.span.Start, uint64(p.Before.Address), true
 	})
 	if err == nil {
 		err = m.launch(0, dim.Dim{})
@@ -330,7 +334,7 @@ func (m *pausedLaunch) findOverwrittenFloats() error {
 		err = m.hashRegions()
 	}
 	for _, p := range m.regions {
-		p.slack.OfValue = p.slack.OfValue || p.Float != 0 && p.Got.Digest == p.Right.Digest
+		p.slack.RelativeToValue = p.slack.RelativeToValue || p.FloatType != 0 && p.Got.Digest == p.Right.Digest
 	}
 	return err
 }

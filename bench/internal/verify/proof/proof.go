@@ -17,7 +17,7 @@ import (
 
 // Program is the part of program.Program that a proof uses.
 type Program interface {
-	CheckLaunches(edits []*program.Edit, budget, limit time.Duration, visit func(*program.Edit, *program.Paused) bool) (program.Outcome, error)
+	PauseAtEditLaunches(edits []*program.Edit, budget, limit time.Duration, visit func(*program.Edit, *program.Paused) bool) (program.Outcome, error)
 	TimeWithEdits(replacements []program.Replacement, usual program.UnchangedBehavior, limit time.Duration) (program.Outcome, error)
 }
 
@@ -28,11 +28,11 @@ type prover struct {
 	baseline unchangedRuns
 	record   results.Proof
 
-	unchangedBusy []program.BusyIntervals
-	// proved are the edits so far, and provedBusy the latest runs that have all of them in place.
-	proved        []trial
-	provedBusy    []program.BusyIntervals
-	lastProvedRun *program.Outcome // nil with no edit
+	unchangedBusyIntervals []program.BusyIntervals
+	// provedTrials are the edits so far, and provedBusyIntervals the latest runs that have all of them in place.
+	provedTrials        []trial
+	provedBusyIntervals []program.BusyIntervals
+	lastProvedRun       *program.Outcome // nil with no edit
 	// lastRunWasUnchanged also means that it ended as the first did.
 	lastRunWasUnchanged bool
 }
@@ -50,7 +50,7 @@ func (r cannotProveError) Error() string { return string(r) }
 
 // Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that has all the advice in place, if there is any.
 func Run(ctx context.Context, running Program, request program.ProofRequest) (results.Proof, *program.Outcome, error) {
-	p := &prover{ProofRequest: request, ctx: ctx, program: running, baseline: unchangedRuns{ranking: request.Ranking, later: []program.Outcome{request.Saving}}, lastRunWasUnchanged: true}
+	p := &prover{ProofRequest: request, ctx: ctx, program: running, baseline: unchangedRuns{rankingRun: request.RankingRun, laterRuns: []program.Outcome{request.SavingRun}}, lastRunWasUnchanged: true}
 	err := p.checkLaunches()
 	for i := 0; i < len(p.Edits) && err == nil; i++ {
 		err = p.prove(p.Edits[i])
@@ -64,8 +64,8 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 	if !p.lastRunWasUnchanged && ctx.Err() == nil && err == nil {
 		err = p.runUnchangedLast()
 	}
-	if len(p.unchangedBusy) > 0 {
-		p.record.BusyUS = mean(busyUS(p.unchangedBusy, fewestLaunches(p.unchangedBusy)))
+	if len(p.unchangedBusyIntervals) > 0 {
+		p.record.BusyUS = mean(busyUS(p.unchangedBusyIntervals, fewestLaunches(p.unchangedBusyIntervals)))
 	}
 	return p.record, p.lastProvedRun, err
 }
@@ -93,7 +93,7 @@ func markCannotBeChecked(e *program.Edit, detail string) {
 
 func (p *prover) countAndAnnounceRun(purpose string) {
 	p.record.Runs++
-	p.StartRun(purpose)
+	p.AnnounceRun(purpose)
 }
 
 // checkRunLimit keeps one run for the end.
@@ -107,19 +107,19 @@ func (p *prover) checkRunLimit() error {
 // hangTimeout is how long a run may take before it counts as hung.
 func (p *prover) hangTimeout() time.Duration {
 	const times, beside = 4, 5 * time.Second
-	return beside + time.Duration(times*p.Ranking.Seconds*float64(time.Second))
+	return beside + time.Duration(times*p.RankingRun.WallSeconds*float64(time.Second))
 }
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
 func (p *prover) checkLaunches() error {
-	if err := checkFilesAreKept(p.Saving); err != nil { // the first run may have started more, as to fetch its data
+	if err := checkFilesAreProtected(p.SavingRun); err != nil { // the first run may have started more, as to fetch its data
 		return err
 	}
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20
-	budget := max(leastBudget, time.Duration(p.Ranking.Seconds*float64(time.Second)))
+	budget := max(leastBudget, time.Duration(p.RankingRun.WallSeconds*float64(time.Second)))
 	checks, err := p.checkUntilRunCompletes(budget)
-	coversTheRest := func() bool { return p.baseline.allReadBacksRepeat() && checks.areExact() }
+	coversTheRest := func() bool { return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() }
 	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
 		checks, err = p.checkUntilRunCompletes(thorough * budget)
 	}
@@ -141,7 +141,7 @@ func (p *prover) checkUntilRunCompletes(budget time.Duration) (*launchChecker, e
 		}
 		p.countAndAnnounceRun("trying " + count.Of(c.untriedCandidateCount(), "other block") + " on the memory of the program's launches")
 		edits := lists.Map(c.underCheck, func(s *editUnderCheck) *program.Edit { return s.Edit })
-		c.outcome, err = p.program.CheckLaunches(edits, budget/time.Duration(len(c.underCheck)), p.hangTimeout(), c.checkPaused)
+		c.outcome, err = p.program.PauseAtEditLaunches(edits, budget/time.Duration(len(c.underCheck)), p.hangTimeout(), c.checkPaused)
 		if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())
 		}

@@ -25,11 +25,11 @@ func (p *prover) prove(e *program.Edit) error {
 // timeInTurns runs the program with the candidate and without it, in turns, until the difference is clear.
 func (p *prover) timeInTurns(t trial) error {
 	// With older runs alone on one side, a GPU that warms up would seem to show a gain.
-	p.provedBusy = p.provedBusy[max(0, len(p.provedBusy)-1):]
+	p.provedBusyIntervals = p.provedBusyIntervals[max(0, len(p.provedBusyIntervals)-1):]
 	var runs []program.BusyIntervals
 	var last program.Outcome
 	for t.Verdict == results.NotTried {
-		if len(p.provedBusy) < max(1, len(runs)) {
+		if len(p.provedBusyIntervals) < max(1, len(runs)) {
 			revoked, err := p.runWithProvedEdits()
 			if err != nil {
 				return err
@@ -46,38 +46,38 @@ func (p *prover) timeInTurns(t trial) error {
 				runs, last = append(runs, r.Busy), r.Outcome
 			}
 		}
-		if t.Verdict == results.NotTried && len(runs) >= leastRuns && len(p.provedBusy) >= len(runs) {
+		if t.Verdict == results.NotTried && len(runs) >= leastRuns && len(p.provedBusyIntervals) >= len(runs) {
 			p.judgeGain(t, runs)
 		}
 	}
 	if t.Verdict == results.Proved {
-		p.proved, p.provedBusy, p.lastProvedRun = append(p.proved, t), runs, &last
+		p.provedTrials, p.provedBusyIntervals, p.lastProvedRun = append(p.provedTrials, t), runs, &last
 	}
 	if t.Gain != nil {
-		p.baseline.recordComparedCounts(t.Checks, areExact(append(slices.Clone(p.proved), t)))
+		p.baseline.recordComparedCounts(t.Checks, areBitExact(append(slices.Clone(p.provedTrials), t)))
 	}
 	return nil
 }
 
 func (p *prover) judgeGain(t trial, runs []program.BusyIntervals) {
-	launches := fewestLaunches(slices.Concat(p.unchangedBusy, p.provedBusy, runs))
+	launches := fewestLaunches(slices.Concat(p.unchangedBusyIntervals, p.provedBusyIntervals, runs))
 	if launches == 0 {
 		t.Verdict, t.Detail = results.CannotBeChecked, "none of the program's launches was seen to end"
 		return
 	}
-	gain := gainOf(busyUS(p.provedBusy, launches), busyUS(runs, launches), mean(busyUS(p.unchangedBusy, launches)))
-	if t.Verdict = verdictOn(gain, 100*t.ReplaySavedUS/p.Ranking.TotalUS()); t.Verdict != results.NotTried {
+	gain := gainOf(busyUS(p.provedBusyIntervals, launches), busyUS(runs, launches), mean(busyUS(p.unchangedBusyIntervals, launches)))
+	if t.Verdict = verdictOnGain(gain, 100*t.ReplaySavedUS/p.RankingRun.TotalUS()); t.Verdict != results.NotTried {
 		t.Gain = &gain
 	}
 }
 
 // runCandidate adds it to the edits so far. If that goes wrong, they stay proved only if it also goes wrong alone.
 func (p *prover) runCandidate(t trial) (trialRun, error) {
-	r, err := p.runTrial(append(slices.Clone(p.proved), t))
+	r, err := p.runTrial(append(slices.Clone(p.provedTrials), t))
 	if r.verdict == "" {
 		return r, err
 	}
-	if len(p.proved) == 0 || r.verdict == results.CannotBeChecked {
+	if len(p.provedTrials) == 0 || r.verdict == results.CannotBeChecked {
 		t.Verdict, t.Detail = r.verdict, r.detail
 		return r, err
 	}
@@ -95,14 +95,14 @@ func (p *prover) runCandidate(t trial) (trialRun, error) {
 
 // runWithProvedEdits reports whether the edits so far have turned out wrong after all.
 func (p *prover) runWithProvedEdits() (revoked bool, err error) {
-	if len(p.proved) == 0 {
+	if len(p.provedTrials) == 0 {
 		return false, p.runUnchanged()
 	}
-	r, err := p.runTrial(p.proved)
+	r, err := p.runTrial(p.provedTrials)
 	if r.verdict != "" {
 		p.withdrawEdits(r)
 	} else if err == nil && r.isRight() {
-		p.provedBusy = append(p.provedBusy, r.Busy)
+		p.provedBusyIntervals = append(p.provedBusyIntervals, r.Busy)
 	}
 	return r.verdict != "", err
 }
@@ -116,7 +116,7 @@ func (p *prover) withdrawEdits(r trialRun) {
 	for _, t := range r.trials {
 		t.Verdict, t.Detail, t.Gain = r.verdict, r.detail, nil
 	}
-	p.proved, p.provedBusy, p.lastProvedRun = nil, nil, nil
+	p.provedTrials, p.provedBusyIntervals, p.lastProvedRun = nil, nil, nil
 }
 
 func (p *prover) runUnchanged() error {
@@ -131,9 +131,9 @@ func (p *prover) runUnchanged() error {
 	if err := p.baseline.add(outcome); err != nil {
 		return err
 	}
-	p.lastRunWasUnchanged, p.unchangedBusy = true, append(p.unchangedBusy, outcome.Busy)
-	if len(p.proved) == 0 {
-		p.provedBusy = append(p.provedBusy, outcome.Busy)
+	p.lastRunWasUnchanged, p.unchangedBusyIntervals = true, append(p.unchangedBusyIntervals, outcome.Busy)
+	if len(p.provedTrials) == 0 {
+		p.provedBusyIntervals = append(p.provedBusyIntervals, outcome.Busy)
 	}
 	return nil
 }
@@ -149,7 +149,7 @@ type trialRun struct {
 // isRight is also false for a run that was killed over something that then turned out to vary by itself.
 func (r trialRun) isRight() bool { return r.verdict == "" && r.NotAbandonedOrHung() }
 
-func areExact(trials []trial) bool {
+func areBitExact(trials []trial) bool {
 	return !slices.ContainsFunc(trials, func(t trial) bool { return !t.Checks.BitExact })
 }
 
@@ -158,16 +158,16 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	if err := p.checkRunLimit(); err != nil {
 		return r, err
 	}
-	replacements := lists.Map(trials, func(t trial) program.Replacement { return program.Replacement{Edit: t.edit, With: t.Launch.Block} })
-	newest, isExact := trials[len(trials)-1], areExact(trials)
-	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.Name))
+	replacements := lists.Map(trials, func(t trial) program.Replacement { return program.Replacement{Edit: t.edit, NewBlock: t.Launch.Block} })
+	newest, isExact := trials[len(trials)-1], areBitExact(trials)
+	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.KernelName))
 	r.trials = trials
-	r.Outcome, err = p.program.TimeWithEdits(replacements, p.baseline.expected(isExact), p.hangTimeout())
+	r.Outcome, err = p.program.TimeWithEdits(replacements, p.baseline.expectedBehavior(isExact), p.hangTimeout())
 	if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
 		return r, errors.Join(err, p.ctx.Err())
 	}
 	r.verdict, r.detail = p.baseline.judgeTrial(r.Outcome, isExact)
-	if r.verdict == results.OtherResult { // the runs so far may have agreed by chance
+	if r.verdict == results.ChangesResult { // the runs so far may have agreed by chance
 		if err := p.runUnchanged(); err != nil {
 			return r, err
 		}

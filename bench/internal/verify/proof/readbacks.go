@@ -14,11 +14,11 @@ import (
 // wholeRunToleranceFactor is how much more rounding a whole run may gather than one launch.
 const wholeRunToleranceFactor = 10
 
-// readBacks are what unchanged runs copy from the GPU, by key.
-type readBacks struct {
+// usualReadBacks are what unchanged runs copy from the GPU, by key.
+type usualReadBacks struct {
 	identical      map[uint64][]program.ReadBack // to the last bit, in every run
 	withinRounding map[uint64]program.ReadBack   // but for rounding
-	total          int                           // in the run with the most, or in the shortest that was stopped
+	keyCount       int                           // in the run with the most, or in the shortest that was stopped
 }
 
 func byKey(all []program.ReadBack) map[uint64][]program.ReadBack {
@@ -29,18 +29,18 @@ func byKey(all []program.ReadBack) map[uint64][]program.ReadBack {
 	return keyed
 }
 
-func learnReadBacks(runs []program.Outcome) readBacks {
-	learned := readBacks{identical: map[uint64][]program.ReadBack{}, withinRounding: map[uint64]program.ReadBack{}}
+func learnReadBacks(runs []program.Outcome) usualReadBacks {
+	learned := usualReadBacks{identical: map[uint64][]program.ReadBack{}, withinRounding: map[uint64]program.ReadBack{}}
 	var keyed []map[uint64][]program.ReadBack
 	mostCompared := math.MaxInt
 	for _, run := range runs {
 		copies := byKey(run.ReadBacks)
-		keyed, learned.total = append(keyed, copies), max(learned.total, len(copies))
-		if run.Stopped {
+		keyed, learned.keyCount = append(keyed, copies), max(learned.keyCount, len(copies))
+		if run.StoppedAtDuration {
 			mostCompared = min(mostCompared, len(copies))
 		}
 	}
-	learned.total = min(learned.total, mostCompared)
+	learned.keyCount = min(learned.keyCount, mostCompared)
 	others := keyed[1:]
 	for key, first := range keyed[0] {
 		isSame, isNear := len(others) > 0, len(others) > 0 && len(first) == 1 && len(first[0].Sample) > 0
@@ -58,7 +58,7 @@ func learnReadBacks(runs []program.Outcome) readBacks {
 }
 
 // firstDiffering returns a trial's first read-back that no unchanged run explains, or nil.
-func (l readBacks) firstDiffering(trial []program.ReadBack, isExact bool) *program.ReadBack {
+func (l usualReadBacks) firstDiffering(trial []program.ReadBack, isExact bool) *program.ReadBack {
 	for i, r := range trial {
 		agrees := func(usual program.ReadBack) bool {
 			return usual.Hash == r.Hash || !isExact && samplesAgree(usual.Sample, r.Sample)
@@ -74,7 +74,7 @@ func (l readBacks) firstDiffering(trial []program.ReadBack, isExact bool) *progr
 }
 
 // countMissing counts the copies that every unchanged run makes alike, and a trial does not make.
-func (l readBacks) countMissing(trial []program.ReadBack) (n int64) {
+func (l usualReadBacks) countMissing(trial []program.ReadBack) (n int64) {
 	made := byKey(trial)
 	for key := range l.identical {
 		if made[key] == nil {
@@ -85,7 +85,7 @@ func (l readBacks) countMissing(trial []program.ReadBack) (n int64) {
 }
 
 // countCompared counts the copies in which a difference shows. For edits that round otherwise, that takes a sample.
-func (l readBacks) countCompared(isExact bool) int {
+func (l usualReadBacks) countCompared(isExact bool) int {
 	n := len(l.withinRounding)
 	for _, copies := range l.identical {
 		if isExact || len(copies[0].Sample) > 0 {
@@ -115,7 +115,7 @@ func samplesAgree(a, b []byte) bool {
 	typical := math.Exp(logSum / max(sizes, 1))
 	for i := range length {
 		x, y := at(a, i), at(b, i)
-		isNear := element.Agree(x, y, wholeRunToleranceFactor*float.Tolerance(), typical)
+		isNear := element.Agree(x, y, wholeRunToleranceFactor*float.DefaultTolerance(), typical)
 		if bothNaN := math.IsNaN(x) && math.IsNaN(y); x != y && !isNear && !bothNaN {
 			return false
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 )
 
-// errNoScales is no fault of the candidate's, and may have spoilt the run.
-var errNoScales = errors.New("the kernel could not be run on slightly changed inputs, which is how rounding is told from an error")
+// errCannotMeasureScales is no fault of the candidate's, and may have spoilt the run.
+var errCannotMeasureScales = errors.New("the kernel could not be run on slightly changed inputs, which is how rounding is told from an error")
 
 // measureScales follows a launch that agrees. It reports whether that must be judged again, with each float's own scale.
 func (m *pausedLaunch) measureScales() (measured bool, _ error) {
@@ -23,9 +23,9 @@ func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 		}
 		at, err := m.snapshot.AllocateTemporary(uint64(p.ScaleBytes()))
 		if err != nil {
-			return false, fmt.Errorf("%w (%w)", errNoScales, err)
+			return false, fmt.Errorf("%w (%w)", errCannotMeasureScales, err)
 		}
-		p.Scales, measured = cuda.Address(at), true
+		p.ScalesAddress, measured = cuda.Address(at), true
 	}
 	if !measured {
 		return false, nil
@@ -38,17 +38,21 @@ func (m *pausedLaunch) measureScales() (measured bool, _ error) {
 		all, p.isChanged = append(all, p.Memory), true
 	}
 	restore := func() error {
-		return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return uint64(p.Got.At), uint64(p.Before.At), true })
+		return m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) {
+			return uint64(p.Got.Address), uint64(p.Before.Address), true
+		})
 	}
 	if err := agree.MeasureScales(m.gpu, all, restore, m.launchWithVariableCopies); err != nil {
-		return false, fmt.Errorf("%w (%w)", errNoScales, err)
+		return false, fmt.Errorf("%w (%w)", errCannotMeasureScales, err)
 	}
 	return true, nil
 }
 
 // launchWithVariableCopies runs the program's own block with each variable as its copy has it.
 func (m *pausedLaunch) launchWithVariableCopies() error {
-	if err := m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) { return p.span.Start, uint64(p.Got.At), p.isVariable }); err != nil {
+	if err := m.copyEach(func(p *watchedRegion) (uint64, uint64, bool) {
+		return p.span.Start, uint64(p.Got.Address), p.isVariable
+	}); err != nil {
 		return err
 	}
 	if err := m.launch(0, dim.Dim{}); err != nil {

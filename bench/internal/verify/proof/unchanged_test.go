@@ -14,9 +14,9 @@ import (
 )
 
 func usualOf(runs ...program.Outcome) *unchangedRuns {
-	u := &unchangedRuns{ranking: runs[0], later: runs}
+	u := &unchangedRuns{rankingRun: runs[0], laterRuns: runs}
 	for _, o := range runs {
-		u.printed = append(u.printed, linesOf(o))
+		u.printed = append(u.printed, stdoutLinesOf(o))
 	}
 	return u
 }
@@ -45,7 +45,7 @@ func TestOnlyTheStablePartOfTheOutputIsCompared(t *testing.T) {
 		"a tiny error":              {"error 1e-7\n", "error 1e-7\n", "error 4e-7\n", true, false},
 	} {
 		verdict, detail := usualOf(program.Outcome{Stdout: c.first}, program.Outcome{Stdout: c.second}).judgeTrial(program.Outcome{Stdout: c.trial}, !c.rounds)
-		assert.Equal(t, c.differs, verdict == results.OtherResult, "%s: %s", name, detail)
+		assert.Equal(t, c.differs, verdict == results.ChangesResult, "%s: %s", name, detail)
 	}
 }
 
@@ -67,10 +67,10 @@ func copying(values ...float64) program.Outcome {
 	var data []byte
 	for range 64 {
 		for _, value := range values {
-			data = element.F32.Append(data, value)
+			data = element.F32.AppendEncoded(data, value)
 		}
 	}
-	return program.Outcome{ReadBacks: []program.ReadBack{{Key: 1, Hash: maphash.Bytes(seed, data), Bytes: int64(len(data)), Sample: data}}}
+	return program.Outcome{ReadBacks: []program.ReadBack{{Key: 1, Hash: maphash.Bytes(hashSeed, data), Bytes: int64(len(data)), Sample: data}}}
 }
 
 func TestOnlyTheStableReadBacksAreCompared(t *testing.T) {
@@ -88,7 +88,7 @@ func TestOnlyTheStableReadBacksAreCompared(t *testing.T) {
 	} {
 		u := usualOf(right, c.second)
 		verdict, _ := u.judgeTrial(c.trial, !c.rounds)
-		assert.Equal(t, c.differs, verdict == results.OtherResult, name)
+		assert.Equal(t, c.differs, verdict == results.ChangesResult, name)
 		assert.Equal(t, c.repeats, u.allReadBacksRepeat(), name)
 	}
 }
@@ -96,7 +96,7 @@ func TestOnlyTheStableReadBacksAreCompared(t *testing.T) {
 func TestAFailedLaunchFailsATrialThatPrintsPass(t *testing.T) {
 	passing := program.Outcome{Stdout: "PASS\n"}
 	trial := passing
-	trial.Failures = 1
+	trial.LaunchFailures = 1
 	verdict, detail := usualOf(passing, passing).judgeTrial(trial, true)
 	assert.Equal(t, results.Fails, verdict)
 	assert.Contains(t, detail, "a launch fails")
@@ -104,7 +104,7 @@ func TestAFailedLaunchFailsATrialThatPrintsPass(t *testing.T) {
 
 func TestRunsThatAreStoppedAreComparedAsFarAsTheyAllGet(t *testing.T) {
 	stopped := func(launches int64, stdout string) program.Outcome {
-		return program.Outcome{Stopped: true, Stdout: stdout, Launches: program.Launches{Groups: []*program.LaunchGroup{{Tally: program.Tally{Launches: launches}}}}}
+		return program.Outcome{StoppedAtDuration: true, Stdout: stdout, Launches: program.Launches{Groups: []*program.LaunchGroup{{Tally: program.Tally{Launches: launches}}}}}
 	}
 	u := usualOf(stopped(100, "PASS\nstep 1\nstep 2\nstep 3\n"), stopped(120, "PASS\nstep 1\nstep 2\nstep 3\nsaved\n"))
 	for name, c := range map[string]struct {
@@ -113,8 +113,8 @@ func TestRunsThatAreStoppedAreComparedAsFarAsTheyAllGet(t *testing.T) {
 	}{
 		"further":           {stopped(200, "PASS\nstep 1\nstep 2\nstep 3\nsaved\nstep 4\ndone\n"), ""},
 		"a little less far": {stopped(90, "PASS\nstep 1\nstep 2\nste"), ""},
-		"another word":      {stopped(100, "FAIL\nstep 1\nstep 2\nstep 3\n"), results.OtherResult},
-		"no output":         {stopped(100, ""), results.OtherResult},
+		"another word":      {stopped(100, "FAIL\nstep 1\nstep 2\nstep 3\n"), results.ChangesResult},
+		"no output":         {stopped(100, ""), results.ChangesResult},
 		"stuck half-way":    {stopped(50, "PASS\nstep 1\nstep 2\nstep 3\n"), results.Fails},
 	} {
 		verdict, detail := u.judgeTrial(c.trial, true)
@@ -129,6 +129,6 @@ func TestReadBacksThatCannotBeComparedAreNotCountedAsCompared(t *testing.T) {
 	for isExact, compared := range map[bool]int{true: 1, false: 0} {
 		var checks results.Checks
 		u.recordComparedCounts(&checks, isExact)
-		assert.Equal(t, results.Checks{ReadBacks: compared, AllReadBacks: 2}, checks)
+		assert.Equal(t, results.Checks{ComparedReadBacks: compared, AllReadBacks: 2}, checks)
 	}
 }

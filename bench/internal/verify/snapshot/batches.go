@@ -14,8 +14,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// BatchCopies lets what a launch changes carry on through a batch, if that cannot decide the work.
-func (v *verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
+// BuffersToCopyForBatch lets what a launch changes carry on through a batch, if that cannot decide the work.
+func (v *verifier) BuffersToCopyForBatch() (copied []gpu.CopiedBuffer, refused string) {
 	regions, places := v.job.Snapshot.Regions, v.pointersByRegion()
 	var changed []ptx.PointerPlace
 	for i, r := range regions {
@@ -29,13 +29,13 @@ func (v *verifier) BatchCopies() (copied []gpu.CopiedBuffer, refused string) {
 			changed = append(changed, places[i]...)
 		}
 	}
-	decides := mayDecideWork(v.sweep.Build.Codes, changed)
+	decides := contentsMayDecideWork(v.sweep.Build.Codes, changed)
 	for i, r := range regions {
 		if restored := r.Changes != nil && decides; r.Symbol == "" && (restored || v.job.Cache == results.Cold) {
 			if places[i] == nil {
 				return nil, "a cold L2 takes a copy of its memory for each launch, and it reaches some through a pointer; keep its capture with --keep-captures, and sweep that with a warm cache"
 			}
-			copied = append(copied, gpu.CopiedBuffer{Index: i, Restored: restored})
+			copied = append(copied, gpu.CopiedBuffer{Index: i, RestoredEachSample: restored})
 		}
 	}
 	return copied, ""
@@ -48,17 +48,17 @@ func (v *verifier) pointersByRegion() map[int][]ptx.PointerPlace {
 		for offset := 0; offset+8 <= len(argument.Bytes); offset += 8 {
 			at := binary.LittleEndian.Uint64(argument.Bytes[offset:])
 			if i := slices.IndexFunc(v.job.Snapshot.Regions, func(r workload.Region) bool { return r.Symbol == "" && at-r.Address < uint64(r.Bytes) }); i >= 0 {
-				places[i] = append(places[i], ptx.PointerPlace{Parameter: parameter, Offset: offset})
+				places[i] = append(places[i], ptx.PointerPlace{ParameterIndex: parameter, Offset: offset})
 			}
 		}
 	}
 	return places
 }
 
-// mayDecideWork is true in doubt, as with no PTX.
-func mayDecideWork(codes []*compile.Code, places []ptx.PointerPlace) bool {
+// contentsMayDecideWork is true in doubt, as with no PTX.
+func contentsMayDecideWork(codes []*compile.Code, places []ptx.PointerPlace) bool {
 	for _, code := range codes {
-		decides, err := ptx.Parse(code.PTX).ContentEffects(code.Entry, places)
+		decides, err := ptx.Parse(code.PTX).ContentEffects(code.EntrySymbol, places)
 		if err != nil || slices.ContainsFunc(decides, func(s ptx.ContentEffects) bool { return s != ptx.ContentEffects{} }) {
 			return true
 		}
@@ -66,7 +66,7 @@ func mayDecideWork(codes []*compile.Code, places []ptx.PointerPlace) bool {
 	return false
 }
 
-// RightOnCopies reports whether the program's launch gives its result on the copies that a batch of this many takes.
-func (v *verifier) RightOnCopies(ctx context.Context, launches int) (bool, error) {
-	return falseIfItFails(worker.Call(ctx, v.worker, gpu.TryOnCopies{Launches: launches, Rules: v.rules}))
+// IsRightOnBatchCopies reports whether the program's launch gives its result on the copies that a batch of this many takes.
+func (v *verifier) IsRightOnBatchCopies(ctx context.Context, launches int) (bool, error) {
+	return falseOnKernelFailure(worker.Call(ctx, v.worker, gpu.TryOnBatchCopy{Launches: launches, Rules: v.rules}))
 }

@@ -14,7 +14,7 @@ import (
 func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) error {
 	snapshot := v.job.Snapshot
 	for _, p := range points {
-		if p.Base() == v.job.FirstConfig || p.Padded() {
+		if p.BlockAndTunedOnly() == v.job.FirstConfig || p.Padded() {
 			continue
 		}
 		bounded, err := v.sweep.RunBoundsCopy(ctx, p)
@@ -27,7 +27,7 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 			if snapshot.BlocksAreDefaults {
 				p.Status = results.Skipped
 			}
-			if !o.Declared {
+			if !o.OfDeclaredArray {
 				v.outOfBounds = append(v.outOfBounds, p)
 			}
 			continue
@@ -35,7 +35,7 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 		if !snapshot.MatchProgramTiming {
 			continue
 		}
-		usesShared := v.sweep.Facts.Kernel.Usage.StaticSharedBytes+p.SharedBytes > 0
+		usesShared := v.sweep.Facts.KernelFit.Usage.StaticSharedBytes+p.DynamicSharedBytes > 0
 		edit := BlockEdit{Launch: gpu.LaunchOf(p), Rule: v.grids.rule.Grid, BoundsChecked: bounded.Checked, UsesShared: usesShared}
 		verdict, err := v.WhyUnsafe(ctx, edit)
 		if err != nil {
@@ -48,11 +48,11 @@ func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) err
 	if !snapshot.MatchProgramTiming {
 		return nil
 	}
-	return v.timeOverruns(ctx)
+	return v.timeOutOfBoundsPoints(ctx)
 }
 
-// timeOverruns finds roughly what a bounds check would gain. These launches have run before without a fault.
-func (v *verifier) timeOverruns(ctx context.Context) error {
+// timeOutOfBoundsPoints finds roughly what a bounds check would gain. These launches have run before without a fault.
+func (v *verifier) timeOutOfBoundsPoints(ctx context.Context) error {
 	const pairs = 3
 	own := v.job.CapturedLaunch()
 	for ; len(v.outOfBounds) > 0; v.outOfBounds = v.outOfBounds[1:] {

@@ -19,10 +19,10 @@ import (
 type gridScaler struct {
 	build *build.Build
 	rule  workload.GeometryRule
-	// whyFixed is why no block but the program's own will do; empty if others may.
-	whyFixed string
-	// tiledSides has the sides of the grid that each tuned name divides.
-	tiledSides map[string][3]bool
+	// whyBlockIsFixed is why no block but the program's own will do; empty if others may.
+	whyBlockIsFixed string
+	// sidesDividedByName has the sides of the grid that each tuned name divides.
+	sidesDividedByName map[string][3]bool
 }
 
 // apply gives each size its grid, or rules it out, from now on. The worker needs to know neither.
@@ -42,18 +42,18 @@ func (g *gridScaler) adjustLaunch(c results.Configuration, l workload.Launch) wo
 	snapshot := g.build.Job.Snapshot
 	switch {
 	case c.Block == snapshot.Launch.Block:
-	case g.whyFixed != "":
-		return workload.Launch{Block: c.Block, RefusedReason: g.whyFixed}
-	case snapshot.BlocksAreDefaults && g.rule.Grid == workload.ThreadsFixed && mostlyIdle(c.Block, snapshot.Launch):
+	case g.whyBlockIsFixed != "":
+		return workload.Launch{Block: c.Block, RefusedReason: g.whyBlockIsFixed}
+	case snapshot.BlocksAreDefaults && g.rule.Grid == workload.ThreadsPerSideFixed && isFarLongerThanProblem(c.Block, snapshot.Launch):
 		return workload.Launch{Block: c.Block, RefusedReason: "a side of it is far longer than the problem's"}
 	}
 	from := snapshot.Launch
-	from.Grid = g.tunedGrid(c.Tuned, g.tiledSides)
+	from.Grid = g.tunedGrid(c.Tuned, g.sidesDividedByName)
 	return g.rule.ApplyToLaunch(from, l)
 }
 
-// mostlyIdle reports whether a block only adds whole warps with no work to a smaller one.
-func mostlyIdle(block dim.Dim, own workload.Geometry) bool {
+// isFarLongerThanProblem reports whether a block only adds whole warps with no work to a smaller one.
+func isFarLongerThanProblem(block dim.Dim, own workload.Geometry) bool {
 	return block.X >= 2*max(own.Grid.X*own.Block.X, occupancy.WarpSize) || block.Y >= 2*own.Grid.Y*own.Block.Y || block.Z >= 2*own.Grid.Z*own.Block.Z
 }
 
@@ -94,7 +94,7 @@ func (v *verifier) findTileNames(ctx context.Context) error {
 		}
 		tiles[name.Name] = sides
 	}
-	v.grids.tiledSides = tiles
+	v.grids.sidesDividedByName = tiles
 	v.grids.apply()
 	return nil
 }
@@ -113,11 +113,11 @@ func (v *verifier) gridSidesDividedBy(ctx context.Context, name string, c result
 		candidates = append(candidates, [3]bool{bits&1 != 0, bits&2 != 0, bits&4 != 0})
 	}
 	slices.SortStableFunc(candidates, func(x, y [3]bool) int { return gridWith(x).Count() - gridWith(y).Count() })
-	if b.CodeOf(c).Properties.ReadsGridDim { // it may be right on any grid, and then keeps the program's
+	if b.CodeOf(c).EntryProperties.ReadsGridDim { // it may be right on any grid, and then keeps the program's
 		candidates = slices.Insert(candidates, 0, none)
 	}
 	for _, sides := range candidates {
-		l := gpu.Launch{Setup: c, Block: c.Block, Grid: gridWith(sides), SharedBytes: b.Launches[c].SharedBytes}
+		l := gpu.Launch{SetupKey: c, Block: c.Block, Grid: gridWith(sides), SharedBytes: b.Launches[c].SharedBytes}
 		if verdict, err := v.Judge(ctx, l); err != nil || verdict.Right() {
 			return sides, err
 		}

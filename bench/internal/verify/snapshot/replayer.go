@@ -18,10 +18,10 @@ type Replayer struct {
 	job      *gpu.Job
 	rules    replay.Rules
 	verdicts map[gpu.Launch]Verdict
-	// wordsWritten counts the 32-bit words that the program's own size changes on the second input.
-	wordsWritten     int64
-	knowsOverwritten bool
-	spareBlocksSafe  map[int]bool // by the side of the grid
+	// secondInputWordsWritten counts the 32-bit words that the program's own size changes on the second input.
+	secondInputWordsWritten   int64
+	hasFoundOverwrittenFloats bool
+	spareBlocksSafeBySide     map[int]bool // by the side of the grid
 }
 
 // Verdict is on one launch. Its Status is empty if the launch is right.
@@ -31,8 +31,8 @@ type Verdict struct {
 	TimeUS float64 // rough
 	// EndedWorker means that the launch failed in a way that takes a new worker, as a fault does.
 	EndedWorker bool
-	// WorkerKilled means that the worker was killed, which says nothing of the launch.
-	WorkerKilled bool
+	// WorkerKilledFromOutside means that the worker was killed, which says nothing of the launch.
+	WorkerKilledFromOutside bool
 	// OnlyOutOfBounds means that it gives the program's result, and uses global memory outside its allocations.
 	OnlyOutOfBounds bool
 }
@@ -42,18 +42,18 @@ func (v Verdict) Right() bool { return v.Status == "" }
 
 // NewReplayer is for a job that has a snapshot. Call Calibrate first.
 func NewReplayer(device worker.Caller, job *gpu.Job) *Replayer {
-	return &Replayer{worker: device, job: job, verdicts: map[gpu.Launch]Verdict{}, rules: replay.Rules{Slack: map[int]agree.Slack{}}, spareBlocksSafe: map[int]bool{}}
+	return &Replayer{worker: device, job: job, verdicts: map[gpu.Launch]Verdict{}, rules: replay.Rules{Slack: map[int]agree.Slack{}}, spareBlocksSafeBySide: map[int]bool{}}
 }
 
 // Calibrate replays the program's own launch.
 func (r *Replayer) Calibrate(ctx context.Context) (results.ReplayResult, Verdict, error) {
-	c, err := worker.Call(ctx, r.worker, gpu.Calibrate{Known: r.rules})
+	c, err := worker.Call(ctx, r.worker, gpu.CalibrateReplay{KnownRules: r.rules})
 	if err == nil && c.Result == results.ReplayDiffers && c.RightIfOverwritten {
-		if err = r.learnOverwritten(ctx); err == nil {
-			c, err = worker.Call(ctx, r.worker, gpu.Calibrate{Known: r.rules})
+		if err = r.findOverwrittenFloats(ctx); err == nil {
+			c, err = worker.Call(ctx, r.worker, gpu.CalibrateReplay{KnownRules: r.rules})
 		}
 	}
-	v := Verdict{TimeUS: c.TimeUS}
+	v := Verdict{TimeUS: c.RoughTimeUS}
 	if failure := worker.KernelFailure(err); failure != nil {
 		c.Result, v, err = results.ReplayFails, Verdict{Status: failure.Status, Reason: "the replay fails: " + failure.Message}, nil
 	} else if c.Result == results.ReplayVaries {
@@ -67,13 +67,13 @@ func (r *Replayer) Calibrate(ctx context.Context) (results.ReplayResult, Verdict
 	return c.Result, v, err
 }
 
-// learnOverwritten lets floats that the kernel overwrites go by their values, since what they held before says nothing of their rounding.
-func (r *Replayer) learnOverwritten(ctx context.Context) error {
-	r.knowsOverwritten = true
+// findOverwrittenFloats lets floats that the kernel overwrites go by their values, since what they held before says nothing of their rounding.
+func (r *Replayer) findOverwrittenFloats(ctx context.Context) error {
+	r.hasFoundOverwrittenFloats = true
 	pieces, err := worker.Call(ctx, r.worker, gpu.FindOverwritten{})
 	for _, i := range pieces {
 		slack := r.rules.Slack[i]
-		slack.OfValue = true
+		slack.RelativeToValue = true
 		r.rules.Slack[i] = slack
 	}
 	if worker.KernelFailure(err) != nil {
@@ -82,8 +82,8 @@ func (r *Replayer) learnOverwritten(ctx context.Context) error {
 	return err
 }
 
-// falseIfItFails takes a kernel's fault or timeout for the answer.
-func falseIfItFails(right bool, err error) (bool, error) {
+// falseOnKernelFailure takes a kernel's fault or timeout for the answer.
+func falseOnKernelFailure(right bool, err error) (bool, error) {
 	if worker.KernelFailure(err) != nil {
 		return false, nil
 	}
@@ -93,7 +93,7 @@ func falseIfItFails(right bool, err error) (bool, error) {
 // lacksSecondInput means that no launch but the program's can be shown to be right.
 func (r *Replayer) lacksSecondInput() bool { return r.rules.Level > replay.LastLevel }
 
-const noSecondInput = "the kernel writes nothing, fails or varies on every other input that was tried, so nothing shows that another size does all of its work"
+const noSecondInputReason = "the kernel writes nothing, fails or varies on every other input that was tried, so nothing shows that another size does all of its work"
 
 // Judge launches on the program's input, and if that is right on the second. An error means that no size can go on.
 func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
@@ -102,9 +102,9 @@ func (r *Replayer) Judge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 	}
 	v, err := r.replayOnce(ctx, l, r.rules, false)
 	own := r.job.CapturedLaunch()
-	if err == nil && v.Right() && (l.Setup != own.Setup || l.Grid != own.Grid) {
+	if err == nil && v.Right() && (l.SetupKey != own.SetupKey || l.Grid != own.Grid) {
 		timeUS := v.TimeUS
-		v, err = r.onSecondInput(ctx, l)
+		v, err = r.judgeOnSecondInput(ctx, l)
 		v.TimeUS = timeUS
 	}
 	if err == nil {
@@ -125,17 +125,17 @@ func (r *Replayer) RoughTimeUS(ctx context.Context, l gpu.Launch) (float64, erro
 
 func (r *Replayer) replayOnce(ctx context.Context, l gpu.Launch, rules replay.Rules, second bool) (Verdict, error) {
 	trial, err := worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, OnSecondInput: second})
-	if err == nil && trial.RightIfOverwritten && !r.knowsOverwritten {
-		if err = r.learnOverwritten(ctx); err == nil {
+	if err == nil && trial.RightIfOverwritten && !r.hasFoundOverwrittenFloats {
+		if err = r.findOverwrittenFloats(ctx); err == nil {
 			trial, err = worker.Call(ctx, r.worker, gpu.Replay{Launch: l, Rules: rules, OnSecondInput: second})
 		}
 	}
-	onlyOutside := trial.OnlyOutside && rules.ArgumentSet == 0
+	onlyOutside := trial.OnlyWroteOutside && rules.ArgumentSet == 0
 	switch failure := worker.KernelFailure(err); {
 	case failure != nil:
-		return Verdict{Status: failure.Status, Reason: failure.Message, EndedWorker: true, WorkerKilled: failure.WasKilled}, nil
+		return Verdict{Status: failure.Status, Reason: failure.Message, EndedWorker: true, WorkerKilledFromOutside: failure.KilledFromOutside}, nil
 	case trial.Difference == "":
-		return Verdict{TimeUS: trial.TimeUS}, err
+		return Verdict{TimeUS: trial.RoughTimeUS}, err
 	case rules.ArgumentSet > 0:
 		return Verdict{Status: results.Wrong, Reason: fmt.Sprintf("with the arguments of another launch it %s, unlike block %s", trial.Difference, r.job.Snapshot.Launch.Block)}, nil
 	case second:
@@ -144,19 +144,19 @@ func (r *Replayer) replayOnce(ctx context.Context, l gpu.Launch, rules replay.Ru
 	return Verdict{Status: results.Wrong, Reason: "it " + trial.Difference + ", unlike the program's launch", OnlyOutOfBounds: onlyOutside}, nil
 }
 
-func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, error) {
-	for r.wordsWritten == 0 {
+func (r *Replayer) judgeOnSecondInput(ctx context.Context, l gpu.Launch) (Verdict, error) {
+	for r.secondInputWordsWritten == 0 {
 		var err error
 		r.rules.Level++
 		if r.lacksSecondInput() {
 			break
 		}
-		if r.wordsWritten, err = worker.Call(ctx, r.worker, gpu.MakeSecondInput{Rules: r.rules}); err != nil && worker.KernelFailure(err) == nil {
+		if r.secondInputWordsWritten, err = worker.Call(ctx, r.worker, gpu.MakeSecondInput{Rules: r.rules}); err != nil && worker.KernelFailure(err) == nil {
 			return Verdict{}, err
 		}
 	}
 	if r.lacksSecondInput() {
-		return Verdict{Status: results.Skipped, Reason: noSecondInput}, nil
+		return Verdict{Status: results.Skipped, Reason: noSecondInputReason}, nil
 	}
 	return r.replayOnce(ctx, l, r.rules, true)
 }
@@ -164,10 +164,10 @@ func (r *Replayer) onSecondInput(ctx context.Context, l gpu.Launch) (Verdict, er
 // JudgeFunc gives the verdict on a launch. An error means that no size can go on.
 type JudgeFunc func(ctx context.Context, l gpu.Launch) (Verdict, error)
 
-// JudgeForOtherArguments returns a judge that launches on the second input with one set of Snapshot.OtherArguments, counted from 1.
+// NewJudgeForArgumentSet returns a judge that launches on the second input with one set of Snapshot.OtherArguments, counted from 1.
 // Use it only on launches that Judge has passed. The judge is nil if the program's own size writes nothing, fails or varies
 // with that set, as it may, since the memory is another launch's.
-func (r *Replayer) JudgeForOtherArguments(ctx context.Context, other int) (JudgeFunc, error) {
+func (r *Replayer) NewJudgeForArgumentSet(ctx context.Context, other int) (JudgeFunc, error) {
 	rules := r.rules
 	rules.ArgumentSet = other
 	written, err := worker.Call(ctx, r.worker, gpu.MakeSecondInput{Rules: rules})

@@ -21,11 +21,11 @@ type PTXHints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
 // ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
 type ruleSearch struct {
 	*Replayer
-	ctx     context.Context
-	own     workload.Geometry
-	cluster dim.Dim // the least by which a grid can change
-	hints   PTXHints
-	blocks  []dim.Dim
+	ctx         context.Context
+	ownGeometry workload.Geometry
+	cluster     dim.Dim // the least by which a grid can change
+	hints       PTXHints
+	otherBlocks []dim.Dim
 
 	whyUnproven string // why a size that gives the program's result does not count
 	err         error  // after which nothing passes
@@ -34,7 +34,7 @@ type ruleSearch struct {
 // FindRule finds by trial how the grid and the shared memory follow the block. blocks are the other sizes that can launch.
 // If none is shown to do the same work, it returns the reason.
 func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints) (rule workload.GeometryRule, reason string, err error) {
-	s := &ruleSearch{Replayer: r, ctx: ctx, own: r.job.Snapshot.Launch, hints: hints, blocks: blocks}
+	s := &ruleSearch{Replayer: r, ctx: ctx, ownGeometry: r.job.Snapshot.Launch, hints: hints, otherBlocks: blocks}
 	s.cluster = cmp.Or(r.job.Setups[r.job.FirstConfig].Cluster, dim.Of(1))
 	for _, tried := range s.blocksToTry() {
 		if rule = s.ruleAt(tried); rule.Grid != "" || s.whyUnproven != "" {
@@ -49,8 +49,8 @@ func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHint
 
 // blocksToTry are the sizes that are likeliest to work: for each side the nearest that divides it, and then the nearest multiple.
 func (s *ruleSearch) blocksToTry() (blocksToTry []dim.Dim) {
-	own := s.own.Block
-	byDistance := slices.SortedFunc(slices.Values(s.blocks), func(a, b dim.Dim) int { return cmp.Compare(logDistance(a, own), logDistance(b, own)) })
+	own := s.ownGeometry.Block
+	byDistance := slices.SortedFunc(slices.Values(s.otherBlocks), func(a, b dim.Dim) int { return cmp.Compare(logDistance(a, own), logDistance(b, own)) })
 	add := func(suits func(dim.Dim) bool) {
 		if i := slices.IndexFunc(byDistance, suits); i >= 0 {
 			blocksToTry = append(blocksToTry, byDistance[i])
@@ -80,35 +80,35 @@ func logDistance(a, b dim.Dim) (sum float64) {
 	return sum
 }
 
-func (s *ruleSearch) launch(g workload.Geometry) gpu.Launch {
-	return gpu.Launch{Setup: results.Configuration{Block: g.Block}, Block: g.Block, Grid: g.Grid, SharedBytes: g.SharedBytes}
+func (s *ruleSearch) launchOf(g workload.Geometry) gpu.Launch {
+	return gpu.Launch{SetupKey: results.Configuration{Block: g.Block}, Block: g.Block, Grid: g.Grid, SharedBytes: g.SharedBytes}
 }
 
 func (s *ruleSearch) judge(g workload.Geometry) (v Verdict) {
 	if s.err == nil {
-		v, s.err = s.Judge(s.ctx, s.launch(g))
+		v, s.err = s.Judge(s.ctx, s.launchOf(g))
 	}
 	if s.err != nil {
 		return Verdict{Status: results.NotRun}
 	}
 	if s.lacksSecondInput() {
-		s.whyUnproven = noSecondInput
+		s.whyUnproven = noSecondInputReason
 	}
 	return v
 }
 
 func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
-	smaller := tried.Count() < s.own.Block.Count()
+	smaller := tried.Count() < s.ownGeometry.Block.Count()
 	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
 	passes := func(grid workload.GridRule) bool {
-		g := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: !smaller}.Apply(s.own, tried)
-		return s.whyUnproven == "" && !s.writesOutside(g) && s.judge(g).Right()
+		g := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: !smaller}.Apply(s.ownGeometry, tried)
+		return s.whyUnproven == "" && !s.extraBlocksWriteOutOfBounds(g) && s.judge(g).Right()
 	}
 	withThreads := func() workload.GridRule {
 		switch {
-		case passes(workload.ThreadsFixed):
-			return workload.ThreadsFixed
-		case s.own.Block.Rank() > 1 && s.own.Grid.Rank() == 1 && passes(workload.TotalThreadsFixed):
+		case passes(workload.ThreadsPerSideFixed):
+			return workload.ThreadsPerSideFixed
+		case s.ownGeometry.Block.Rank() > 1 && s.ownGeometry.Grid.Rank() == 1 && passes(workload.TotalThreadsFixed):
 			return workload.TotalThreadsFixed
 		}
 		return ""
@@ -121,37 +121,37 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
 		grid = withThreads()
 	default:
 		// More threads than a guarded kernel needs prove little, so that comes last, and only where nothing smaller could be tried.
-		if grid = withThreads(); grid == "" && !slices.ContainsFunc(s.blocks, func(b dim.Dim) bool { return b.Count() < s.own.Block.Count() }) && passes(workload.GridFixed) {
+		if grid = withThreads(); grid == "" && !slices.ContainsFunc(s.otherBlocks, func(b dim.Dim) bool { return b.Count() < s.ownGeometry.Block.Count() }) && passes(workload.GridFixed) {
 			grid = workload.GridFixed
 		}
 	}
 	rule := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: true}
-	rule.SharedGrowsWithBlock = grid != "" && s.own.SharedBytes > 0 && s.judge(rule.Apply(s.own, tried)).Right()
+	rule.SharedGrowsWithBlock = grid != "" && s.ownGeometry.SharedBytes > 0 && s.judge(rule.Apply(s.ownGeometry, tried)).Right()
 	return rule
 }
 
 // ruleIfFewerThreadsPass tells blocks that loop over their own work from a kernel that strides over the grid,
 // and both from one whose missing threads leave no trace. It takes blocks away to see.
 func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() workload.GridRule) workload.GridRule {
-	sides := s.own.Grid.Sides()
+	sides := s.ownGeometry.Grid.Sides()
 	side := slices.Index(sides[:], slices.Max(sides[:]))
 	for i := range sides {
-		if tried.Sides()[i] < s.own.Block.Sides()[i] && sides[i] > 1 {
+		if tried.Sides()[i] < s.ownGeometry.Block.Sides()[i] && sides[i] > 1 {
 			side = i
 		}
 	}
 	with := func(blocks int) workload.Geometry {
-		fewer, changed := s.own, sides
+		fewer, changed := s.ownGeometry, sides
 		cluster := s.cluster.Sides()[side]
 		changed[side] = max(1, blocks/cluster) * cluster
 		fewer.Grid = dim.Of(changed[:]...)
 		return fewer
 	}
-	if fewer := with(sides[side] * tried.Count() / s.own.Block.Count()); fewer == s.own || !s.judge(fewer).Right() {
+	if fewer := with(sides[side] * tried.Count() / s.ownGeometry.Block.Count()); fewer == s.ownGeometry || !s.judge(fewer).Right() {
 		if !s.missingThreadsWouldShow() {
 			return withThreads()
 		}
-		if fewer == s.own {
+		if fewer == s.ownGeometry {
 			return s.ruleForSingleBlock(withThreads)
 		}
 		return workload.GridFixed
@@ -186,11 +186,11 @@ func (s *ruleSearch) ruleForSingleBlock(withThreads func() workload.GridRule) wo
 // or one for each block where the inputs were scrambled too.
 func (s *ruleSearch) missingThreadsWouldShow() bool {
 	const valuesPerWord = 4 // at most
-	needed := int64(s.own.Grid.Count())
-	if s.rules.Level == replay.OnlyOutputs {
-		needed *= int64(s.own.Block.Count())
+	needed := int64(s.ownGeometry.Grid.Count())
+	if s.rules.Level == replay.ScrambleOnlyOutputs {
+		needed *= int64(s.ownGeometry.Block.Count())
 	}
-	return valuesPerWord*s.wordsWritten >= needed
+	return valuesPerWord*s.secondInputWordsWritten >= needed
 }
 
 // hasGridStrideLoop reports whether a few blocks do the work of all: they are right, and take longer. It takes them away in steps,
@@ -199,21 +199,21 @@ func (s *ruleSearch) hasGridStrideLoop(blocks int, with func(blocks int) workloa
 	const step, clearly = 16, 1.5
 	for us := math.SmallestNonzeroFloat64; blocks > 1 && us > 0 && s.err == nil; {
 		blocks /= step
-		if us, s.err = s.RoughTimeUS(s.ctx, s.launch(with(blocks))); us > clearly*s.judge(s.own).TimeUS {
+		if us, s.err = s.RoughTimeUS(s.ctx, s.launchOf(with(blocks))); us > clearly*s.judge(s.ownGeometry).TimeUS {
 			return true
 		}
 	}
 	return false
 }
 
-// writesOutside launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.
-func (s *ruleSearch) writesOutside(g workload.Geometry) bool {
+// extraBlocksWriteOutOfBounds launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.
+func (s *ruleSearch) extraBlocksWriteOutOfBounds(g workload.Geometry) bool {
 	few := g
-	few.Grid = dim.Of(min(g.Grid.X, s.own.Grid.X+s.cluster.X), min(g.Grid.Y, s.own.Grid.Y+s.cluster.Y), min(g.Grid.Z, s.own.Grid.Z+s.cluster.Z))
+	few.Grid = dim.Of(min(g.Grid.X, s.ownGeometry.Grid.X+s.cluster.X), min(g.Grid.Y, s.ownGeometry.Grid.Y+s.cluster.Y), min(g.Grid.Z, s.ownGeometry.Grid.Z+s.cluster.Z))
 	if few == g || s.err != nil {
 		return false
 	}
-	writes, err := worker.Call(s.ctx, s.worker, gpu.WritesOutside{Launch: s.launch(few)})
+	writes, err := worker.Call(s.ctx, s.worker, gpu.WritesOutside{Launch: s.launchOf(few)})
 	if worker.KernelFailure(err) == nil {
 		s.err = err
 	}
@@ -224,12 +224,12 @@ func (s *ruleSearch) writesOutside(g workload.Geometry) bool {
 func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
 	fastest := func(grid workload.GridRule) float64 {
 		least := math.Inf(1)
-		for _, block := range s.blocks {
+		for _, block := range s.otherBlocks {
 			if bits.OnesCount(uint(block.Count())) != 1 || s.err != nil {
 				continue
 			}
 			var us float64
-			if us, s.err = s.RoughTimeUS(s.ctx, s.launch(workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: block.Count() > s.own.Block.Count()}.Apply(s.own, block))); us == 0 {
+			if us, s.err = s.RoughTimeUS(s.ctx, s.launchOf(workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: block.Count() > s.ownGeometry.Block.Count()}.Apply(s.ownGeometry, block))); us == 0 {
 				break
 			}
 			least = min(least, us)
@@ -237,5 +237,5 @@ func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
 		return least
 	}
 	const margin = 0.97
-	return fastest(workload.GridFixed) < margin*min(fastest(threads), s.judge(s.own).TimeUS)
+	return fastest(workload.GridFixed) < margin*min(fastest(threads), s.judge(s.ownGeometry).TimeUS)
 }

@@ -36,11 +36,11 @@ func (*fakeKernel) Restart()           {}
 
 func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 	switch q := request.(type) {
-	case gpu.Calibrate:
+	case gpu.CalibrateReplay:
 		if k.varies {
 			return replay.Calibration{Result: results.ReplayVaries}, nil
 		}
-		return replay.Calibration{Result: results.ReplayIdentical, Trial: replay.Trial{TimeUS: 100}}, nil
+		return replay.Calibration{Result: results.ReplayIdentical, Trial: replay.Trial{RoughTimeUS: 100}}, nil
 	case gpu.MakeSecondInput:
 		if k.noSecond {
 			return int64(0), nil
@@ -57,7 +57,7 @@ func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 		if !k.isRight(l) || q.OnSecondInput && l.Block.X == k.wrongOnSecond || q.Rules.ArgumentSet > 0 && l.Block.X == k.wrongOnOthers {
 			return replay.Trial{Difference: "changes 1 value"}, nil
 		}
-		return replay.Trial{TimeUS: 100 * max(1, ownThreads/float64(threads(l)))}, nil
+		return replay.Trial{RoughTimeUS: 100 * max(1, ownThreads/float64(threads(l)))}, nil
 	case gpu.WritesOutside:
 		return k.faultsAbove > 0 && threads(q.Launch) > k.faultsAbove, nil
 	case gpu.CheckBounds:
@@ -67,12 +67,12 @@ func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 }
 
 func launchAt(block, grid int) gpu.Launch {
-	return gpu.Launch{Setup: results.Configuration{Block: dim.Of(block)}, Block: dim.Of(block), Grid: dim.Of(grid)}
+	return gpu.Launch{SetupKey: results.Configuration{Block: dim.Of(block)}, Block: dim.Of(block), Grid: dim.Of(grid)}
 }
 
 func replayerOf(t *testing.T, k *fakeKernel) (*Replayer, Verdict) {
 	own := launchAt(256, 64)
-	r := NewReplayer(k, &gpu.Job{FirstConfig: own.Setup, Snapshot: &workload.Snapshot{Launch: workload.Geometry{Block: own.Block, Grid: own.Grid}}})
+	r := NewReplayer(k, &gpu.Job{FirstConfig: own.SetupKey, Snapshot: &workload.Snapshot{Launch: workload.Geometry{Block: own.Block, Grid: own.Grid}}})
 	_, verdict, err := r.Calibrate(t.Context())
 	require.NoError(t, err)
 	return r, verdict
@@ -90,13 +90,13 @@ func TestTheRuleIsFoundByTrial(t *testing.T) {
 		rule   workload.GridRule
 		reason string
 	}{
-		"an element a thread":                 {fakeKernel{isRight: coversAll}, withPTX, workload.ThreadsFixed, ""},
+		"an element a thread":                 {fakeKernel{isRight: coversAll}, withPTX, workload.ThreadsPerSideFixed, ""},
 		"a row a block":                       {fakeKernel{isRight: aRowABlock}, withPTX, workload.GridFixed, ""},
-		"a stride over the grid":              {fakeKernel{isRight: always}, readsGrid, workload.ThreadsFixed, ""},
-		"threads that leave no trace":         {fakeKernel{isRight: always}, withPTX, workload.ThreadsFixed, ""},
-		"a search passes on any grid by luck": {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Grid.X >= 64 }, seldom: true}, withPTX, workload.ThreadsFixed, ""},
+		"a stride over the grid":              {fakeKernel{isRight: always}, readsGrid, workload.ThreadsPerSideFixed, ""},
+		"threads that leave no trace":         {fakeKernel{isRight: always}, withPTX, workload.ThreadsPerSideFixed, ""},
+		"a search passes on any grid by luck": {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Grid.X >= 64 }, seldom: true}, withPTX, workload.ThreadsPerSideFixed, ""},
 		"a size that is compiled in":          {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Block.X == 256 }}, withPTX, "", "give another result or fault"},
-		"no second input":                     {fakeKernel{isRight: coversAll, noSecond: true}, withPTX, "", noSecondInput},
+		"no second input":                     {fakeKernel{isRight: coversAll, noSecond: true}, withPTX, "", noSecondInputReason},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, _ := replayerOf(t, &c.kernel)
@@ -122,7 +122,7 @@ func TestALaunchMustBeRightOnEveryInput(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
-	judge, err := r.JudgeForOtherArguments(t.Context(), 1)
+	judge, err := r.NewJudgeForArgumentSet(t.Context(), 1)
 	require.NoError(t, err)
 	got, err := judge(t.Context(), launchAt(128, 128))
 	require.NoError(t, err)
@@ -150,10 +150,10 @@ func TestWhichRightBlocksAreUnsafe(t *testing.T) {
 		edit        BlockEdit
 		want        results.Verdict
 	}{
-		"a divisor":                          {ownThreads, BlockEdit{Launch: launchAt(64, 256), Rule: workload.ThreadsFixed}, ""},
-		"surplus threads that fault":         {ownThreads, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, BoundsChecked: true}, results.NeedsBoundsCheck},
-		"surplus threads that do nothing":    {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, BoundsChecked: true}, ""},
-		"larger, with shared memory, no PTX": {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsFixed, UsesShared: true}, results.NeedsPTX},
+		"a divisor":                          {ownThreads, BlockEdit{Launch: launchAt(64, 256), Rule: workload.ThreadsPerSideFixed}, ""},
+		"surplus threads that fault":         {ownThreads, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true}, results.NeedsBoundsCheck},
+		"surplus threads that do nothing":    {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true}, ""},
+		"larger, with shared memory, no PTX": {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, UsesShared: true}, results.NeedsPTX},
 		"larger, and wrong when fenced":      {0, BlockEdit{Launch: launchAt(512, 64), Rule: workload.GridFixed}, results.NeedsPTX},
 	} {
 		r, _ := replayerOf(t, &fakeKernel{isRight: coversAll, faultsAbove: c.faultsAbove})

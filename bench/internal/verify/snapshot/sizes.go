@@ -20,7 +20,7 @@ type sizeChange struct {
 
 func (v *verifier) sizeChangeOf(p *results.Point) sizeChange {
 	own := v.job.Snapshot.Launch.Block
-	d := sizeChange{hasSpareThreads: v.sweep.Build.Launches[p.Base()].SpareThreads() > 0, moreThreads: p.Block > own.Count()}
+	d := sizeChange{hasSpareThreads: v.sweep.Build.Launches[p.BlockAndTunedOnly()].SpareThreads() > 0, moreThreads: p.Block > own.Count()}
 	for i, side := range p.BlockDim().Sides() {
 		d.longerSides[i] = side > own.Sides()[i]
 	}
@@ -30,7 +30,7 @@ func (v *verifier) sizeChangeOf(p *results.Point) sizeChange {
 // maxFaults bounds what the sizes that nobody chose can cost with one set of arguments, since each fault takes a new worker.
 const maxFaults = 3
 
-const onlyTheSavedLaunch = "the saved launch, but not another of the program's, whose arguments differ"
+const onlySavedLaunchText = "the saved launch, but not another of the program's, whose arguments differ"
 
 // Check takes the safest sizes first. One that nobody chose is only skipped if it fails, and then so are its like.
 func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
@@ -45,24 +45,24 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 		return risk
 	}
 	slices.SortStableFunc(points, lists.By(risk))
-	passed, err := v.judgeAll(ctx, points, v.Judge, &v.faulted, "it does other work than the program's launch")
-	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.Base() == v.job.FirstConfig || p.Padded() })
+	passed, err := v.judgeAll(ctx, points, v.Judge, &v.faultedSizeChanges, "it does other work than the program's launch")
+	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.BlockAndTunedOnly() == v.job.FirstConfig || p.Padded() })
 	if len(passed) == 0 {
 		return err
 	}
-	v.record.CheckedArguments, v.record.UncheckedArguments = 0, 0
+	v.record.CheckedArgumentSets, v.record.UncheckedArgumentSets = 0, 0
 	for other := 1; other <= len(snapshot.OtherArguments) && len(passed) > 0 && err == nil; other++ {
 		var judge JudgeFunc
-		if judge, err = v.JudgeForOtherArguments(ctx, other); judge == nil {
-			v.record.UncheckedArguments++
+		if judge, err = v.NewJudgeForArgumentSet(ctx, other); judge == nil {
+			v.record.UncheckedArgumentSets++
 			continue
 		}
-		v.record.CheckedArguments++
-		passed, err = v.judgeAll(ctx, passed, judge, new([]sizeChange), "it suits "+onlyTheSavedLaunch)
+		v.record.CheckedArgumentSets++
+		passed, err = v.judgeAll(ctx, passed, judge, new([]sizeChange), "it suits "+onlySavedLaunchText)
 	}
 	isFirstRound := len(v.sweep.Points) > 0 && len(engine.TimedPoints(v.sweep.Points)) == 0 // screening is no round, and adds no Points
 	if len(passed) == 0 && err == nil && snapshot.BlocksAreDefaults && isFirstRound {
-		v.record.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlyTheSavedLaunch, true
+		v.record.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlySavedLaunchText, true
 	}
 	return err
 }
@@ -87,7 +87,7 @@ func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge 
 		case verdict.Right():
 			passed = append(passed, p)
 		case !guessed:
-			p.Status, p.Reason, p.MachineAtFault = verdict.Status, verdict.Reason, verdict.WorkerKilled
+			p.Status, p.Reason, p.MachineAtFault = verdict.Status, verdict.Reason, verdict.WorkerKilledFromOutside
 		case verdict.EndedWorker:
 			p.Status, p.Reason, *faulted = results.Skipped, "it faults, or does not end", append(*faulted, d)
 		case verdict.OnlyOutOfBounds:

@@ -22,12 +22,12 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 	}
 	return engine.Subject{NewVerifier: newVerifier, Subject: build.Subject{
 		KnownGoodBlock: saved.Launch.Block,
-		Job: gpu.Job{
-			NeedsOwnWorker: true, Addresses: replay.Reservations(saved), // its pages stay mapped
-			ExactLimits: true, JITOptions: saved.Attributes.JITOptions, // so that a replay times what the program runs
-			NoSuggestion: true, // a size that nobody asked for could cost a fault
+		BaseJob: gpu.Job{
+			NeedsOwnWorker: true, AddressesToReserve: replay.Reservations(saved), // its pages stay mapped
+			ExactStackAndHeap: true, JITOptions: saved.Attributes.JITOptions, // so that a replay times what the program runs
+			NoSuggestedBlock: true, // a size that nobody asked for could cost a fault
 		},
-		GridIsFinal: func(code *compile.Code) bool { return code.Properties.GridCountsClusters },
+		GridIsFinal: func(code *compile.Code) bool { return code.EntryProperties.GridCountsClusters },
 		AcceptCode: func(code *compile.Code, forWorker *gpu.Code, mismatch error) error {
 			if mismatch != nil {
 				return fmt.Errorf("the parameters of %s are not those that were captured, in number or in size; "+
@@ -35,7 +35,7 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 			}
 			forWorker.Variables = nil // the snapshot restores them
 			for _, region := range saved.Regions {
-				forWorker.RegionSymbols = append(forWorker.RegionSymbols, code.MatchingSymbol(region.Symbol))
+				forWorker.RegionSymbols = append(forWorker.RegionSymbols, code.MatchingVariableSymbol(region.Symbol))
 			}
 			return nil
 		},
@@ -50,18 +50,18 @@ type verifier struct {
 	grids  gridScaler
 	record results.Replay
 
-	faulted []sizeChange
+	faultedSizeChanges []sizeChange
 	// outOfBounds are the points that would be right with a bounds check, until they have been timed.
 	outOfBounds []*results.Point
 }
 
 func newVerifier(s *engine.Sweep) engine.Verifier {
 	job := &s.Build.Job
-	s.Batches.ForShortKernel = job.Snapshot.MatchProgramTiming
-	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, record: results.Replay{ProgramUS: job.Snapshot.ProgramUS}}
+	s.Batches.UseIfKernelIsShort = job.Snapshot.MatchProgramTiming
+	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, record: results.Replay{InProgramUS: job.Snapshot.LaunchInProgramUS}}
 }
 
-func (*verifier) ComparesLaunches() bool { return true }
+func (*verifier) HasOutputWithoutReference() bool { return true }
 
 func (v *verifier) Record(run *results.Run) {
 	run.Replay, run.Kernel.CheckedAgainst = new(v.record), results.ProgramResult

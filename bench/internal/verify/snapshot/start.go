@@ -28,14 +28,14 @@ func (v *verifier) Start(ctx context.Context) error {
 	switch {
 	case !own.Right() && result != results.ReplayVaries && snapshot.NotCaptured != "":
 		v.record.Reason = fmt.Sprintf("it may use %s, which a capture cannot hold; do without, or write a spec with `sweep init` (%s)", snapshot.NotCaptured, own.Reason)
-	case !own.Right() && result != results.ReplayVaries && !workload.IsCUDA(v.sweep.Build.Plan.Workload.Source.Path):
+	case !own.Right() && result != results.ReplayVaries && !workload.IsCUDASource(v.sweep.Build.Plan.Workload.Source.Path):
 		v.record.Reason = "it may use memory that sweep cannot find, such as a kernel's malloc, or depend on the time or on uninitialised data; " +
 			"write a spec with `sweep init` (" + own.Reason + ")"
 	case own.Right() && rule.Grid == "" && (len(v.job.Setups) > 1 || snapshot.MatchProgramTiming):
 		rule, v.record.Reason, err = v.findRule(ctx)
 	}
-	v.record.GridRule, v.record.SharedGrows = string(rule.Grid), rule.SharedGrowsWithBlock
-	v.grids.rule, v.grids.whyFixed, v.sweep.NothingToExplain = rule, v.record.Reason, v.record.Reason != ""
+	v.record.GridRule, v.record.SharedMemoryGrows = string(rule.Grid), rule.SharedGrowsWithBlock
+	v.grids.rule, v.grids.whyBlockIsFixed, v.sweep.NothingToExplain = rule, v.record.Reason, v.record.Reason != ""
 	v.grids.apply()
 	if err == nil && own.Right() && snapshot.MatchProgramTiming {
 		err = v.chooseCacheState(ctx)
@@ -52,15 +52,15 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 	case v.sweep.Build.CodePerSize(v.job.FirstConfig):
 	case code.RequiredBlock.X > 0:
 		return rule, "its code requires a block of " + code.RequiredBlock.String(), nil
-	case snapshot.MatchProgramTiming && code.Properties.IgnoresSide == [3]bool{true, true, true}:
+	case snapshot.MatchProgramTiming && code.EntryProperties.IgnoresThreadIdx == [3]bool{true, true, true}:
 		return rule, "its code never reads threadIdx, so more threads would only repeat its work", nil
-	case code.PTX != "" && !code.Properties.ReadsBlockDim:
+	case code.PTX != "" && !code.EntryProperties.ReadsBlockDim:
 		return rule, "its code never reads blockDim, so the size is compiled in", nil
 	}
 	var launches []gpu.Launch
-	for _, c := range build.AtBlocks(v.job.FirstConfig.Tuned, v.sweep.Build.Plan.Blocks) {
+	for _, c := range build.ConfigurationsAtBlocks(v.job.FirstConfig.Tuned, v.sweep.Build.Plan.Blocks) {
 		if _, isBuilt := v.job.Setups[c]; isBuilt && c != v.job.FirstConfig {
-			launches = append(launches, gpu.Launch{Setup: c, Block: c.Block, SharedBytes: snapshot.Launch.SharedBytes})
+			launches = append(launches, gpu.Launch{SetupKey: c, Block: c.Block, SharedBytes: snapshot.Launch.SharedBytes})
 		}
 	}
 	fits, err := worker.Call(ctx, v.worker, gpu.FitLaunches{Launches: launches})
@@ -73,9 +73,9 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 	if err != nil || blocks == nil {
 		return rule, "no other size can launch", err
 	}
-	rule, reason, err = v.FindRule(ctx, blocks, PTXHints{HasPTX: code.PTX != "", ReadsGridDim: code.Properties.ReadsGridDim, ReadsBlockIdx: code.Properties.ReadsBlockIdx})
+	rule, reason, err = v.FindRule(ctx, blocks, PTXHints{HasPTX: code.PTX != "", ReadsGridDim: code.EntryProperties.ReadsGridDim, ReadsBlockIdx: code.EntryProperties.ReadsBlockIdx})
 	if !snapshot.BlocksAreDefaults && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
-		return workload.GeometryRule{Grid: workload.ThreadsFixed}, "", err
+		return workload.GeometryRule{Grid: workload.ThreadsPerSideFixed}, "", err
 	}
 	return rule, reason, err
 }
@@ -85,7 +85,7 @@ func (v *verifier) chooseCacheState(ctx context.Context) error {
 	const samples, clearly = 5, 0.01
 	found, own := &v.record, v.job.CapturedLaunch()
 	median := func(cache results.Cache) (*float64, error) {
-		if _, err := worker.Call(ctx, v.worker, gpu.UseCache{Cache: cache}); err != nil {
+		if _, err := worker.Call(ctx, v.worker, gpu.SetCacheState{Cache: cache}); err != nil {
 			return nil, err
 		}
 		group, err := v.sweep.Worker.Time(ctx, slices.Repeat([]gpu.Launch{own}, samples))
@@ -101,9 +101,9 @@ func (v *verifier) chooseCacheState(ctx context.Context) error {
 	if found.WarmUS, err = median(results.Warm); err != nil {
 		return err
 	}
-	if math.Abs(*found.WarmUS-found.ProgramUS)+clearly*found.ProgramUS < math.Abs(*found.ColdUS-found.ProgramUS) {
+	if math.Abs(*found.WarmUS-found.InProgramUS)+clearly*found.InProgramUS < math.Abs(*found.ColdUS-found.InProgramUS) {
 		v.job.Cache = results.Warm
 	}
-	_, err = worker.Call(ctx, v.worker, gpu.UseCache{Cache: v.job.Cache})
+	_, err = worker.Call(ctx, v.worker, gpu.SetCacheState{Cache: v.job.Cache})
 	return err
 }

@@ -24,9 +24,9 @@ type BlockEdit struct {
 // WhyUnsafe returns the verdict that such an edit gets without a trial in the program, or none.
 func (r *Replayer) WhyUnsafe(ctx context.Context, e BlockEdit) (results.Verdict, error) {
 	block, isLonger := e.Launch.Block, false
-	for _, old := range append([]dim.Dim{r.job.Snapshot.Launch.Block}, r.job.Snapshot.OtherBlocks...) {
+	for _, old := range append([]dim.Dim{r.job.Snapshot.Launch.Block}, r.job.Snapshot.OtherBlocksReplaced...) {
 		isLonger = isLonger || block.X > old.X || block.Y > old.Y || block.Z > old.Z
-		for _, side := range sidesWithSpare(e.Rule, old, block) {
+		for _, side := range sidesWithSpareThreads(e.Rule, old, block) {
 			if harmless, err := r.areSpareBlocksSafe(ctx, side); err != nil || !harmless {
 				return results.NeedsBoundsCheck, err
 			}
@@ -45,13 +45,13 @@ func (r *Replayer) WhyUnsafe(ctx context.Context, e BlockEdit) (results.Verdict,
 	return "", nil
 }
 
-// sidesWithSpare returns those of the grid along which the new blocks can have more threads than the old, for some problem's size.
-func sidesWithSpare(rule workload.GridRule, own, block dim.Dim) (sides []int) {
+// sidesWithSpareThreads returns those of the grid along which the new blocks can have more threads than the old, for some problem's size.
+func sidesWithSpareThreads(rule workload.GridRule, own, block dim.Dim) (sides []int) {
 	if rule == workload.TotalThreadsFixed && own.Count()%block.Count() != 0 {
 		return []int{0}
 	}
 	for side, threads := range own.Sides() {
-		if rule == workload.ThreadsFixed && threads%block.Sides()[side] != 0 {
+		if rule == workload.ThreadsPerSideFixed && threads%block.Sides()[side] != 0 {
 			sides = append(sides, side)
 		}
 	}
@@ -60,10 +60,10 @@ func sidesWithSpare(rule workload.GridRule, own, block dim.Dim) (sides []int) {
 
 // areSpareBlocksSafe adds a row of blocks to the program's launch. They must change nothing, and read nothing out of bounds.
 func (r *Replayer) areSpareBlocksSafe(ctx context.Context, side int) (harmless bool, err error) {
-	if harmless, known := r.spareBlocksSafe[side]; known {
+	if harmless, known := r.spareBlocksSafeBySide[side]; known {
 		return harmless, nil
 	}
-	defer func() { r.spareBlocksSafe[side] = harmless }()
+	defer func() { r.spareBlocksSafeBySide[side] = harmless }()
 	l := r.job.CapturedLaunch()
 	sides := l.Grid.Sides()
 	sides[side] += max(1, r.job.Setups[r.job.FirstConfig].Cluster.Sides()[side])
@@ -81,5 +81,5 @@ func (r *Replayer) areSpareBlocksSafe(ctx context.Context, side int) (harmless b
 }
 
 func (r *Replayer) isRightWithGuardPages(ctx context.Context, l gpu.Launch) (bool, error) {
-	return falseIfItFails(worker.Call(ctx, r.worker, gpu.TryWithGuardPages{Launch: l, Rules: r.rules}))
+	return falseOnKernelFailure(worker.Call(ctx, r.worker, gpu.TryWithGuardPages{Launch: l, Rules: r.rules}))
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/blocksweep/blocksweep/results/choose"
 )
 
-// captureSpec writes a capture's launch rule as a spec. It follows workload.GeometryRule.Apply.
-func (k *kernel) captureSpec() string {
-	own, rule := *cmp.Or(k.run.Settings.Current, &results.Dim{}), workload.GridRule(k.run.Replay.GridRule)
+// specTextOfCapture writes a capture's launch rule as a spec. It follows workload.GeometryRule.Apply.
+func (k *kernel) specTextOfCapture() string {
+	own, rule := *cmp.Or(k.newestRun.Settings.CurrentBlock, &results.Dim{}), workload.GridRule(k.newestRun.Replay.GridRule)
 	var parameters, grid []string
 	parameter := func(name string, otherwise int) string {
 		if !slices.Contains(k.Parameters, name) {
@@ -32,12 +32,12 @@ func (k *kernel) captureSpec() string {
 		}
 		length := parameter(name, 1)
 		for _, tile := range k.tileNamesAlong(i) {
-			length = fmt.Sprintf("ceil(%s / %d * %s / %s) * %[2]d", length, from, k.run.Tuning.Untuned.Map()[tile], tile)
+			length = fmt.Sprintf("ceil(%s / %d * %s / %s) * %[2]d", length, from, k.newestRun.Tuning.Untuned.Map()[tile], tile)
 		}
 		grid = append(grid, fmt.Sprintf("%q", fmt.Sprintf("ceil(%s / %s)", length, to)))
 	}
 	shared := parameter("shared_bytes", 0)
-	if k.run.Replay.SharedGrows {
+	if k.newestRun.Replay.SharedMemoryGrows {
 		shared = fmt.Sprintf("max(%[1]s >= %[2]d ? floor(%[1]s / %[2]d) * block + %[1]s %% %[2]d : 4 * ceil(%[1]s * block / (4 * %[2]d)), min(%[1]s, %[3]d))",
 			shared, own.Count(), workload.MinShrunkSharedBytes)
 	}
@@ -46,15 +46,15 @@ func (k *kernel) captureSpec() string {
 
 // tileNamesAlong finds the tuned names that shorten a side of the grid as they grow, from the launches that differ in one name alone.
 func (k *kernel) tileNamesAlong(side int) (tiles []string) {
-	for _, name := range k.run.TuningOrEmpty().Names {
-		if tuning.NumberOrNaN(k.run.Tuning.Untuned.Map()[name.Name]) >= 1 && slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return changesGrid(p, name.Name, side) }) {
+	for _, name := range k.newestRun.TuningOrEmpty().Names {
+		if tuning.NumberOrNaN(k.newestRun.Tuning.Untuned.Map()[name.Name]) >= 1 && slices.ContainsFunc(k.Problems, func(p *choose.Problem) bool { return tunedNameChangesGrid(p, name.Name, side) }) {
 			tiles = append(tiles, name.Name)
 		}
 	}
 	return tiles
 }
 
-func changesGrid(p *choose.Problem, name string, side int) bool {
+func tunedNameChangesGrid(p *choose.Problem, name string, side int) bool {
 	seen := map[choose.Configuration]int{}
 	for c := range p.Outcomes {
 		o, others := p.TimedOutcome(c), c.Tuned.Map()

@@ -44,9 +44,9 @@ func cStringLiteral(text string) string {
 func escapeForComment(text string) string { return strings.TrimSuffix(cStringLiteral(text)[1:], `"`) }
 
 var (
-	codePattern       = regexp.MustCompile(`^[\w .,:<>()+*/%&|!=~^-]*$`)
-	notCodePattern    = regexp.MustCompile(`//|/\*|\*/|%:|<%|%>|<:|:>|\b_Pragma\b|\b__pragma\b`)
-	identifierPattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	safeCharactersPattern = regexp.MustCompile(`^[\w .,:<>()+*/%&|!=~^-]*$`)
+	unsafeTokenPattern    = regexp.MustCompile(`//|/\*|\*/|%:|<%|%>|<:|:>|\b_Pragma\b|\b__pragma\b`)
+	identifierPattern     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
 // isSafeCExpression reports whether text is a name, a type or an expression, which stays within the place where it is put.
@@ -57,5 +57,5 @@ func isSafeCExpression(text string) bool {
 			return false
 		}
 	}
-	return depth == 0 && codePattern.MatchString(text) && !notCodePattern.MatchString(text)
+	return depth == 0 && safeCharactersPattern.MatchString(text) && !unsafeTokenPattern.MatchString(text)
 }

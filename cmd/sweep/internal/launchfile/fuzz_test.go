@@ -24,15 +24,15 @@ import (
 func FuzzChoice(f *testing.F) {
 	encoded := func(n int, change func(*results.Run)) []byte {
 		run := madeup.Problem{GPU: "A", N: n, Width: 2, US: map[int]float64{32: 100, 64: float64(n), 96: madeup.Wrong}}.Run()
-		run.Settings.Current = new(dim.Of(32))
+		run.Settings.CurrentBlock = new(dim.Of(32))
 		change(run)
 		data, err := json.Marshal(run)
 		require.NoError(f, err)
 		return data
 	}
 	sound := encoded(50, func(*results.Run) {})
-	mutants.Add(f, 300, encoded(500, func(r *results.Run) { r.Kernel.Spec += "constraints: n % 2 == 0 or sqrt(n) > 3\n" }),
-		encoded(500, func(r *results.Run) { r.Replay = &results.Replay{GridRule: "threads", SharedGrows: true} }))
+	mutants.Add(f, 300, encoded(500, func(r *results.Run) { r.Kernel.SpecYAML += "constraints: n % 2 == 0 or sqrt(n) > 3\n" }),
+		encoded(500, func(r *results.Run) { r.Replay = &results.Replay{GridRule: "threads", SharedMemoryGrows: true} }))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		paths := []string{filepath.Join(t.TempDir(), results.FileName), filepath.Join(t.TempDir(), results.FileName)}
 		require.NoError(t, errors.Join(os.WriteFile(paths[0], data, 0o600), os.WriteFile(paths[1], sound, 0o600)))

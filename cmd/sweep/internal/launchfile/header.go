@@ -32,13 +32,13 @@ func (f *File) WriteHeader(w io.Writer) error {
 			h.writeComment(h.Name + " has no function, since nothing has a time.")
 			continue
 		}
-		h.macroPrefix, h.cParameters = strings.ToUpper(h.cPrefix), cIdentifiers("p_", h.arguments)
-		h.tunedNames, h.tunedFields = h.run.TuningOrEmpty().Names, cIdentifiers("tune_", h.run.TuningOrEmpty().NameList())
+		h.macroPrefix, h.cParameters = strings.ToUpper(h.cPrefix), cIdentifiers("p_", h.problemParameters)
+		h.tunedNames, h.tunedFields = h.newestRun.TuningOrEmpty().Names, cIdentifiers("tune_", h.newestRun.TuningOrEmpty().NameList())
 		h.writeComment(slices.Concat([]string{h.worstLossSentence()}, h.Warnings, h.Assumptions)...)
 		h.writeStruct()
-		h.writeConfigure()
-		h.writeLaunch()
-		h.writeDispatch()
+		h.writeConfigureFunction()
+		h.writeLaunchFunction()
+		h.writeDispatchMacros()
 		h.writeSourceCopies()
 	}
 	_, err := fmt.Fprintf(w, "/* Made by `sweep choose`. Make it again, and do not edit it. */\n#ifndef SWEEP_LAUNCH_%.8X\n#define SWEEP_LAUNCH_%.8[1]X\n\n%s\n%s#endif\n",
@@ -78,7 +78,7 @@ func (h *headerWriter) worstLossSentence() string {
 		worst, problems = max(worst, row.WorstLossPct), problems+row.ProblemCount
 	}
 	text := fmt.Sprintf("%s: at most %.1f%% slower than the fastest configuration, on %s.", h.Name, worst, count.Of(problems, "measured problem"))
-	if h.run.Kernel.Cooperative {
+	if h.newestRun.Kernel.Cooperative {
 		text += " Its launch is cooperative."
 	}
 	return text
@@ -86,7 +86,7 @@ func (h *headerWriter) worstLossSentence() string {
 
 func (h *headerWriter) formulasInC(terms ...formula.Term) string {
 	name := func(name string) string {
-		if i := slices.Index(h.arguments, name); i >= 0 {
+		if i := slices.Index(h.problemParameters, name); i >= 0 {
 			return h.cParameters[i]
 		}
 		return "(double)gpu->sms"
@@ -101,7 +101,7 @@ func tunedValueInC(n results.TunedName, value string) (cType, literal string) {
 		number = 0
 	}
 	anyValue := func(is func(float64) bool) bool {
-		return n.Name != tuning.Registers && slices.ContainsFunc(n.Values, func(v string) bool { return is(tuning.NumberOrNaN(v)) })
+		return n.Name != tuning.RegisterCapAxis && slices.ContainsFunc(n.Values, func(v string) bool { return is(tuning.NumberOrNaN(v)) })
 	}
 	switch {
 	case anyValue(math.IsNaN):
@@ -139,11 +139,11 @@ func (h *headerWriter) parameterList() string {
 	return "const sweep_gpu *gpu, double " + strings.Join(h.cParameters, ", double ")
 }
 
-func (h *headerWriter) writeConfigure() {
+func (h *headerWriter) writeConfigureFunction() {
 	h.linef("/* Returns 0 if the configuration does not suit the problem. */")
 	h.linef("static inline int %s_configure(%[1]s_launch_t *launch, int config, %s) {", h.cPrefix, h.parameterList())
 	if h.whyNoGrid == nil {
-		room := h.maxSharedBytesByGPU()
+		room := h.maxDynamicSharedBytesByGPU()
 		least := slices.Min(slices.Collect(maps.Values(room)))
 		h.out.WriteString("    const double room = ")
 		for _, gpu := range h.GPUs {
@@ -181,7 +181,7 @@ func (h *headerWriter) rowCondition(row choose.Row) string {
 		parts = []string{"(" + strings.Join(parts, " || ") + ")"}
 	}
 	for _, name := range slices.Sorted(maps.Keys(row.When)) {
-		bounds, parameter := row.When[name], h.cParameters[slices.Index(h.arguments, name)]
+		bounds, parameter := row.When[name], h.cParameters[slices.Index(h.problemParameters, name)]
 		for i, bound := range []*float64{bounds.Above, bounds.AtMost, bounds.OnlyAt} {
 			if bound != nil {
 				parts = append(parts, parameter+[]string{" > ", " <= ", " == "}[i]+formula.CNumber(*bound))
@@ -191,7 +191,7 @@ func (h *headerWriter) rowCondition(row choose.Row) string {
 	return strings.Join(parts, " && ")
 }
 
-func (h *headerWriter) writeLaunch() {
+func (h *headerWriter) writeLaunchFunction() {
 	call := func(config string) string {
 		return fmt.Sprintf("%s_configure(&launch, %s, gpu, %s)", h.cPrefix, config, strings.Join(h.cParameters, ", "))
 	}
@@ -207,7 +207,7 @@ func (h *headerWriter) writeLaunch() {
 	}
 	h.linef("%s;\n    if (%s) return launch;", otherwise, call("config"))
 	for i, l := range h.launches {
-		if l.isFallback && h.whyNoGrid == nil && len(h.launches) > 1 {
+		if l.canBeFallback && h.whyNoGrid == nil && len(h.launches) > 1 {
 			h.linef("    if (%s) return launch;", call(fmt.Sprint(i)))
 		}
 	}

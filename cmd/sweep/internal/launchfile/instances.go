@@ -19,7 +19,7 @@ func (h *headerWriter) macroArguments(l *launch) (string, bool) {
 		switch {
 		case value == "" || !isSafeCExpression(value):
 			return "", false
-		case n.Name == tuning.Registers && value == tuning.NoRegisterCap:
+		case n.Name == tuning.RegisterCapAxis && value == tuning.NoRegisterCap:
 			value = "0"
 		case strings.Contains(value, ","):
 			value = "SWEEP_WHOLE(" + value + ")"
@@ -29,9 +29,9 @@ func (h *headerWriter) macroArguments(l *launch) (string, bool) {
 	return strings.Join(arguments, ", "), true
 }
 
-// writeDispatch is for templates, which the program instantiates in a macro of its own.
-func (h *headerWriter) writeDispatch() {
-	names := append([]string{"block_x", "block_y", "block_z"}, h.run.TuningOrEmpty().NameList()...)
+// writeDispatchMacros is for templates, which the program instantiates in a macro of its own.
+func (h *headerWriter) writeDispatchMacros() {
+	names := append([]string{"block_x", "block_y", "block_z"}, h.newestRun.TuningOrEmpty().NameList()...)
 	var each, cases []string
 	for i, l := range h.launches {
 		arguments, ok := h.macroArguments(l)
@@ -52,8 +52,8 @@ func (h *headerWriter) whyNoSourceCopies() string {
 		switch {
 		case h.whyNoGrid != nil:
 			return "the grid is not known"
-		case len(h.run.Kernel.MacrosInHeaders) > 0:
-			return "the source's headers use " + strings.Join(h.run.Kernel.MacrosInHeaders, ", ") + ", and a header is read only once"
+		case len(h.newestRun.Kernel.MacrosInHeaders) > 0:
+			return "the source's headers use " + strings.Join(h.newestRun.Kernel.MacrosInHeaders, ", ") + ", and a header is read only once"
 		case l.build == nil:
 			return "the problem is compiled in, or the records are too old to say how it was compiled"
 		case !isSafeCExpression(l.build.Entry) || slices.ContainsFunc(slices.Concat(l.build.Defines, l.build.Constexprs), func(s string) bool {
@@ -109,7 +109,7 @@ func (h *headerWriter) writeSourceCopies() {
 	if len(copies) > 1 {
 		plainNames = h.externCNames()
 	}
-	target := slices.Max(lists.Map(h.launches, func(l *launch) string { return l.build.Target }))
+	target := slices.Max(lists.Map(h.launches, func(l *launch) string { return l.build.ArchFlag }))
 	if target != "" {
 		target = "It needs " + target + "."
 	}
@@ -121,7 +121,7 @@ func (h *headerWriter) writeSourceCopies() {
 		for _, name := range plainNames {
 			before, after = before+fmt.Sprintf("#define %s %s_%[1]s\n", name, namespace(c)), "#undef "+name+"\n"+after
 		}
-		for _, name := range h.run.Kernel.Macros {
+		for _, name := range h.newestRun.Kernel.Macros {
 			if len(copies) > 1 && identifierPattern.MatchString(name) && !strings.Contains(before, fmt.Sprintf("push_macro(%q)", name)) {
 				before, after = fmt.Sprintf("#pragma push_macro(%q)\n", name)+before, after+fmt.Sprintf("#undef %s\n#pragma pop_macro(%[1]q)\n", name)
 			}
@@ -140,7 +140,7 @@ func (h *headerWriter) writeSourceCopies() {
 		if slices.Contains(plainNames, entry) {
 			entry = namespace(needs[i]) + "_" + entry
 		}
-		h.linef("    case %d: {\n        using namespace %s;\n        return sweep_run(%[2]s::%s, launch, %s, %t, stream, arguments...);\n    }", i, namespace(needs[i]), entry, cluster, h.run.Kernel.Cooperative)
+		h.linef("    case %d: {\n        using namespace %s;\n        return sweep_run(%[2]s::%s, launch, %s, %t, stream, arguments...);\n    }", i, namespace(needs[i]), entry, cluster, h.newestRun.Kernel.Cooperative)
 	}
 	h.linef("    default:\n        return cudaErrorInvalidConfiguration;\n    }\n}\n#endif\n")
 }

@@ -22,27 +22,27 @@ type kernelJSON struct {
 	Table       []rowJSON    `json:"table"`
 	Launches    []launchJSON `json:"launches"`
 	Cooperative bool         `json:"cooperative"`
-	// MaxSharedBytes is by GPU. Any other is given the least of them.
-	MaxSharedBytes map[string]int `json:"most_dynamic_shared_bytes"`
-	// Function and Arguments are those of the header.
-	Function  string   `json:"function"`
-	Arguments []string `json:"arguments"`
+	// MaxDynamicSharedBytesByGPU is by GPU. Any other is given the least of them.
+	MaxDynamicSharedBytesByGPU map[string]int `json:"most_dynamic_shared_bytes"`
+	// LaunchFunctionName and ProblemParameters are those of the header.
+	LaunchFunctionName string   `json:"function"`
+	ProblemParameters  []string `json:"arguments"`
 }
 
 type rowJSON struct {
 	choose.Row
-	Launch int `json:"launch"`
+	LaunchIndex int `json:"launch"`
 }
 
 // launchJSON has its formulas in Python. They are nil if they are not known.
 type launchJSON struct {
 	choose.Configuration
-	Build       *results.Build `json:"build"`
-	Grid        []string       `json:"grid"`
-	Cluster     []string       `json:"cluster"`
-	SharedBytes *string        `json:"dynamic_shared_bytes"`
-	Requires    []string       `json:"requires"`
-	IsFallback  bool           `json:"spare"`
+	Build              *results.Build `json:"build"`
+	Grid               []string       `json:"grid"`
+	Cluster            []string       `json:"cluster"`
+	DynamicSharedBytes *string        `json:"dynamic_shared_bytes"`
+	Requires           []string       `json:"requires"`
+	CanBeFallback      bool           `json:"spare"`
 }
 
 // formulasInPython is never nil, which JSON would write as null.
@@ -55,17 +55,17 @@ func (f *File) WriteJSON(w io.Writer) error {
 	all := answerJSON{Answer: f.answer, Kernels: []kernelJSON{}}
 	for _, k := range f.kernels {
 		own := kernelJSON{
-			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.run.Kernel.Cooperative, MaxSharedBytes: k.maxSharedBytesByGPU(),
-			Function: k.cPrefix + "_launch", Arguments: k.arguments,
+			Kernel: k.Kernel, Table: []rowJSON{}, Launches: []launchJSON{}, Cooperative: k.newestRun.Kernel.Cooperative, MaxDynamicSharedBytesByGPU: k.maxDynamicSharedBytesByGPU(),
+			LaunchFunctionName: k.cPrefix + "_launch", ProblemParameters: k.problemParameters,
 		}
 		for _, row := range k.Table {
 			own.Table = append(own.Table, rowJSON{row, k.launchIndex(row.Configuration)})
 		}
 		for _, l := range k.launches {
-			launch := launchJSON{Configuration: l.Configuration, Build: l.build, IsFallback: l.isFallback, Requires: []string{}}
+			launch := launchJSON{Configuration: l.Configuration, Build: l.build, CanBeFallback: l.canBeFallback, Requires: []string{}}
 			if k.whyNoGrid == nil {
 				launch.Grid, launch.Cluster = formulasInPython(l.Grid[:]...), formulasInPython(l.Cluster[:]...)
-				launch.SharedBytes, launch.Requires = new(l.SharedBytes.ToPython()), formulasInPython(l.Constraints...)
+				launch.DynamicSharedBytes, launch.Requires = new(l.SharedBytes.ToPython()), formulasInPython(l.Constraints...)
 			}
 			own.Launches = append(own.Launches, launch)
 		}

@@ -29,11 +29,11 @@ type File struct {
 type kernel struct {
 	*choose.Kernel
 	// cPrefix starts its names in C. Each adds a suffix that none of common.h's has.
-	cPrefix string
-	run     *results.Run // the newest
-	// arguments are the problem's parameters, in the spec's order.
-	arguments []string
-	launches  []*launch
+	cPrefix   string
+	newestRun *results.Run // the newest
+	// problemParameters are the problem's parameters, in the spec's order.
+	problemParameters []string
+	launches          []*launch
 	// whyNoGrid is nil if the launches have formulas.
 	whyNoGrid error
 }
@@ -44,8 +44,8 @@ type launch struct {
 	spec.Formulas
 	// build is nil if it is not known, or follows the problem.
 	build *results.Build
-	// isFallback means that it may stand in for a configuration whose constraints a problem breaks.
-	isFallback bool
+	// canBeFallback means that it may stand in for a configuration whose constraints a problem breaks.
+	canBeFallback bool
 }
 
 // New checks every formula against the launches that were measured.
@@ -54,19 +54,19 @@ func New(a *choose.Answer) *File {
 	names := lists.Map(a.Kernels, func(k *choose.Kernel) string { return k.Name })
 	for i, stem := range cIdentifiers("sweep_", names) {
 		chosen := a.Kernels[i]
-		k := &kernel{Kernel: chosen, cPrefix: stem, arguments: chosen.Parameters, run: &results.Run{}}
+		k := &kernel{Kernel: chosen, cPrefix: stem, problemParameters: chosen.Parameters, newestRun: &results.Run{}}
 		if f.kernels = append(f.kernels, k); len(k.Table) == 0 {
 			continue
 		}
 		for _, p := range k.Problems {
-			if p.Run.Started.After(k.run.Started) {
-				k.run = p.Run
+			if p.NewestRun.Started.After(k.newestRun.Started) {
+				k.newestRun = p.NewestRun
 			}
 		}
 		for _, c := range k.ChosenConfigurations() {
 			k.addLaunch(c)
 		}
-		if k.whyNoGrid = k.findFormulas(); k.whyNoGrid == nil && k.hasConstraints() {
+		if k.whyNoGrid = k.findFormulas(); k.whyNoGrid == nil && k.mayRefuseSomeProblems() {
 			k.addCurrentAsFallback()
 		}
 	}
@@ -84,26 +84,26 @@ func (f *File) Warnings() (warnings []string) {
 }
 
 func (k *kernel) addLaunch(c choose.Configuration) {
-	failed := slices.ContainsFunc(k.Excluded, func(e choose.Exclusion) bool { return e.Failed && e.Configuration == c })
-	k.launches = append(k.launches, &launch{Configuration: c, build: k.commonBuild(c), isFallback: !failed})
+	failed := slices.ContainsFunc(k.ExcludedFromOverall, func(e choose.Exclusion) bool { return e.Failed && e.Configuration == c })
+	k.launches = append(k.launches, &launch{Configuration: c, build: k.commonBuild(c), canBeFallback: !failed})
 }
 
 func (k *kernel) launchIndex(c choose.Configuration) int {
 	return slices.IndexFunc(k.launches, func(l *launch) bool { return l.Configuration == c })
 }
 
-func (k *kernel) hasConstraints() bool {
+func (k *kernel) mayRefuseSomeProblems() bool {
 	return slices.ContainsFunc(k.launches, func(l *launch) bool { return len(l.Constraints) > 0 || !l.SharedBytes.IsNumber() })
 }
 
-// maxSharedBytesByGPU is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
-func (k *kernel) maxSharedBytesByGPU() map[string]int {
+// maxDynamicSharedBytesByGPU is the most dynamic shared memory that a block may have, by GPU. What was measured is known to fit.
+func (k *kernel) maxDynamicSharedBytesByGPU() map[string]int {
 	room := map[string]int{}
 	for _, p := range k.Problems {
-		static := max(p.Run.Kernel.Usage.StaticSharedBytes, p.Run.TuningOrEmpty().CurveKernel.Usage.StaticSharedBytes)
-		room[p.GPU] = max(room[p.GPU], p.Run.Device.Limits.SharedBytesPerBlock-static)
+		static := max(p.NewestRun.Kernel.Usage.StaticSharedBytes, p.NewestRun.TuningOrEmpty().CurveKernel.Usage.StaticSharedBytes)
+		room[p.GPU] = max(room[p.GPU], p.NewestRun.Device.Limits.SharedBytesPerBlock-static)
 		for _, l := range k.launches {
-			room[p.GPU] = max(room[p.GPU], cmp.Or(p.TimedOutcome(l.Configuration), &choose.Outcome{}).SharedBytes)
+			room[p.GPU] = max(room[p.GPU], cmp.Or(p.TimedOutcome(l.Configuration), &choose.Outcome{}).DynamicSharedBytes)
 		}
 	}
 	return room
@@ -116,7 +116,7 @@ func (k *kernel) addCurrentAsFallback() {
 		return
 	}
 	k.addLaunch(k.Problems[i].Current.Configuration)
-	if last := len(k.launches) - 1; !k.launches[last].isFallback || k.findFormulas() != nil {
+	if last := len(k.launches) - 1; !k.launches[last].canBeFallback || k.findFormulas() != nil {
 		k.launches = k.launches[:last]
 		k.whyNoGrid = k.findFormulas()
 	}
@@ -130,9 +130,9 @@ func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
 			continue
 		}
 		own := *cmp.Or(o.Build, &results.Build{})
-		own.Entry, own.Target = cmp.Or(own.Entry, p.Run.Kernel.Entry), cmp.Or(cmp.Or(common, &own).Target, own.Target)
+		own.Entry, own.ArchFlag = cmp.Or(own.Entry, p.NewestRun.Kernel.Entry), cmp.Or(cmp.Or(common, &own).ArchFlag, own.ArchFlag)
 		differs := common != nil && (own.Entry != common.Entry || !slices.Equal(own.Defines, common.Defines) || !slices.Equal(own.Constexprs, common.Constexprs))
-		if differs || p.Run.Kernel.UnexpandedBuild == nil {
+		if differs || p.NewestRun.Kernel.UnexpandedBuild == nil {
 			return nil
 		}
 		common = &own
@@ -141,13 +141,13 @@ func (k *kernel) commonBuild(c choose.Configuration) (common *results.Build) {
 }
 
 func (k *kernel) specText() string {
-	if k.run.Capture().SavedDataName != "" {
-		return k.captureSpec()
-	} else if k.run.Kernel.Spec != "" {
-		return k.run.Kernel.Spec
+	if k.newestRun.Capture().SavedDataName != "" {
+		return k.specTextOfCapture()
+	} else if k.newestRun.Kernel.SpecYAML != "" {
+		return k.newestRun.Kernel.SpecYAML
 	}
 	for _, name := range kernels.Builtins() {
-		if builtin, err := kernels.Builtin(name); err == nil && builtin.Source.Entry == k.run.Kernel.Entry {
+		if builtin, err := kernels.Builtin(name); err == nil && builtin.Source.Entry == k.newestRun.Kernel.Entry {
 			return (*workload.Kernel)(builtin).Description().BuiltinYAML
 		}
 	}
@@ -166,21 +166,21 @@ func (k *kernel) findFormulas() error {
 		return err
 	}
 	inSpec := lists.Map(s.Parameters, func(p workload.Parameter) string { return p.Name })
-	k.arguments = lists.Filter(inSpec, func(name string) bool { return slices.Contains(k.Parameters, name) })
-	k.arguments = append(k.arguments, lists.Filter(k.Parameters, func(name string) bool { return !slices.Contains(inSpec, name) })...)
+	k.problemParameters = lists.Filter(inSpec, func(name string) bool { return slices.Contains(k.Parameters, name) })
+	k.problemParameters = append(k.problemParameters, lists.Filter(k.Parameters, func(name string) bool { return !slices.Contains(inSpec, name) })...)
 	// Where a thread count was asked for, it may be less than the spec's parameters give.
-	if err = k.setFormulas(s, k.arguments); err != nil && !slices.Contains(k.arguments, threadsName) {
-		if more := append(slices.Clone(k.arguments), threadsName); k.setFormulas(s, more) == nil {
-			k.arguments, err = more, nil
+	if err = k.setFormulas(s, k.problemParameters); err != nil && !slices.Contains(k.problemParameters, threadsName) {
+		if more := append(slices.Clone(k.problemParameters), threadsName); k.setFormulas(s, more) == nil {
+			k.problemParameters, err = more, nil
 		}
 	}
 	return err
 }
 
 func (k *kernel) setFormulas(s *spec.Spec, open []string) (err error) {
-	written := cmp.Or(k.run.Kernel.UnexpandedBuild, &results.Build{})
+	written := cmp.Or(k.newestRun.Kernel.UnexpandedBuild, &results.Build{})
 	for _, l := range k.launches {
-		c := spec.Configuration{Block: l.Shape, Entry: cmp.Or(s.Source.Entry, k.run.Kernel.Entry), Tuned: l.Tuned.Map(), NoSpareThreads: k.run.Settings.Exact}
+		c := spec.Configuration{Block: l.Shape, Entry: cmp.Or(s.Source.Entry, k.newestRun.Kernel.Entry), Tuned: l.Tuned.Map(), NoSpareThreads: k.newestRun.Settings.ExactThreadCount}
 		for _, p := range k.Problems {
 			if o := p.TimedOutcome(l.Configuration); o != nil && o.Cluster != nil {
 				c.Cluster = *o.Cluster
@@ -206,11 +206,11 @@ func (l *launch) checkAgainstMeasured(p *choose.Problem) error {
 	if o == nil {
 		return nil
 	}
-	values := map[string]float64{"sms": float64(p.SMs), threadsName: float64(p.Run.Kernel.Threads)}
+	values := map[string]float64{"sms": float64(p.SMs), threadsName: float64(p.NewestRun.Kernel.Threads)}
 	maps.Copy(values, p.Parameters)
 	whole := func(t formula.Term) int { return int(math.Ceil(t.Value(values))) }
 	grid, cluster := dim.Of(whole(l.Grid[0]), whole(l.Grid[1]), whole(l.Grid[2])), dim.Of(whole(l.Cluster[0]), whole(l.Cluster[1]), whole(l.Cluster[2]))
-	if grid != o.Grid || whole(l.SharedBytes) != o.SharedBytes || cluster != *cmp.Or(o.Cluster, new(dim.Of(1))) ||
+	if grid != o.Grid || whole(l.SharedBytes) != o.DynamicSharedBytes || cluster != *cmp.Or(o.Cluster, new(dim.Of(1))) ||
 		slices.ContainsFunc(l.Constraints, func(t formula.Term) bool { return t.Value(values) == 0 }) {
 		return fmt.Errorf("the newest run's spec does not give the launch that was measured for %s on %s; measure every problem with one spec", l.Configuration, p.Label)
 	}

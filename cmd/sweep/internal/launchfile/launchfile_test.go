@@ -138,7 +138,7 @@ func TestTheHeaderAgreesWithTheJSON(t *testing.T) {
 		sizes, widths := []float64{1, 3e6}, []float64{1, 300}
 		for _, p := range k.Problems {
 			fmt.Fprintln(&measured, kernel, p.GPU, 2, p.Parameters["width"], p.Parameters["n"])
-			fmt.Fprintln(&want, p.Chosen.Block, 1, 1, p.Chosen.Grid.X, 1, 1, p.Chosen.SharedBytes)
+			fmt.Fprintln(&want, p.Chosen.Block, 1, 1, p.Chosen.Grid.X, 1, 1, p.Chosen.DynamicSharedBytes)
 			sizes, widths = append(sizes, p.Parameters["n"], p.Parameters["n"]+1), append(widths, p.Parameters["width"])
 		}
 		for _, row := range k.Table {
@@ -171,7 +171,7 @@ func TestTheHeaderAgreesWithTheJSON(t *testing.T) {
 func launchOf(t *testing.T, text string, width, n, sms int, block dim.Dim) workload.Launch {
 	s, err := spec.Parse([]byte(text), "k.yaml")
 	require.NoError(t, err)
-	w, err := s.Kernel().NewWorkload(workload.Choices{SMs: sms, Parameters: map[string]string{"width": fmt.Sprint(width), "n": fmt.Sprint(n)}})
+	w, err := s.Kernel().NewWorkload(workload.ProblemOptions{SMs: sms, Parameters: map[string]string{"width": fmt.Sprint(width), "n": fmt.Sprint(n)}})
 	require.NoError(t, err)
 	l, err := w.LaunchAt(block)
 	require.NoError(t, err)
@@ -182,7 +182,7 @@ func launchOf(t *testing.T, text string, width, n, sms int, block dim.Dim) workl
 func measuredWith(t *testing.T, name, text string, block dim.Dim) *results.Run {
 	run, l := madeup.Problem{GPU: "A", N: 4096, Width: 4, US: map[int]float64{block.Count(): 100}}.Run(), launchOf(t, text, 4, 4096, 2, block)
 	p := &run.Points[0]
-	run.Kernel.Name, run.Kernel.Spec, p.Shape, p.GridShape, p.SharedBytes = name, text, &block, &l.Grid, l.SharedBytes
+	run.Kernel.Name, run.Kernel.SpecYAML, p.Shape, p.GridShape, p.DynamicSharedBytes = name, text, &block, &l.Grid, l.SharedBytes
 	if l.Cluster.X > 0 {
 		p.Cluster = &l.Cluster
 	}
@@ -205,7 +205,7 @@ func TestFormulasGiveTheSpecsLaunchForAnyProblem(t *testing.T) {
 		runs = append(runs, measuredWith(t, fmt.Sprint("k", kernel), strings.Replace(text, "block == 0", "32 == 0", 1), block))
 		for _, n := range []int{1, 7, 95, 96, 97, 4096, 1_000_003, 1 << 24} {
 			for width := 1; width < 12; width += 3 {
-				l := launchOf(t, runs[kernel].Kernel.Spec, width, n, 132, block)
+				l := launchOf(t, runs[kernel].Kernel.SpecYAML, width, n, 132, block)
 				if fmt.Fprintln(&queries, kernel, "A", 132, width, n); l.RefusedReason != "" {
 					l.Block = dim.Dim{}
 				}
@@ -223,7 +223,7 @@ func TestFormulasGiveTheSpecsLaunchForAnyProblem(t *testing.T) {
 
 func TestAProblemThatBreaksAConstraintGetsTheBlockInUse(t *testing.T) {
 	run := madeup.Problem{GPU: "A", N: 4096, Width: 1, US: map[int]float64{32: 200, 256: 100}}.Run()
-	run.Kernel.Spec, run.Settings.Current = madeup.Spec+"constraints: n % block == 0", new(dim.Of(32))
+	run.Kernel.SpecYAML, run.Settings.CurrentBlock = madeup.Spec+"constraints: n % block == 0", new(dim.Of(32))
 	b, queries := newBuild(t, run), "0 A 2 1 512\n0 A 2 1 96\n0 A 2 1 5\n"
 	const want = "256 1 1 2 1 1 1025\n32 1 1 3 1 1 129\n0 0 0 0 0 0 0\n"
 	assert.Equal(t, want, b.fromJSON(queries))
@@ -233,7 +233,7 @@ func TestAProblemThatBreaksAConstraintGetsTheBlockInUse(t *testing.T) {
 func TestAProblemWhoseSharedMemoryDoesNotFitGetsAnotherBlock(t *testing.T) {
 	run := madeup.Problem{GPU: "A", N: 4096, Width: 1, US: map[int]float64{32: 200, 256: 100}}.Run()
 	larger := madeup.Problem{GPU: "B", N: 4096, Width: 1, US: map[int]float64{32: 200, 256: 100}}.Run()
-	run.Settings.Current, run.Kernel.Usage.StaticSharedBytes, larger.Device.Limits.SharedBytesPerBlock = new(dim.Of(32)), 536, 1<<20
+	run.Settings.CurrentBlock, run.Kernel.Usage.StaticSharedBytes, larger.Device.Limits.SharedBytesPerBlock = new(dim.Of(32)), 536, 1<<20
 	b, queries := newBuild(t, run, larger), "0 A 2 63976 1\n0 A 2 63977 1\n0 A 2 65000 1\n0 B 2 65000 1\n0 C 2 65000 1\n"
 	const want = "256 1 1 250 1 1 65000\n32 1 1 2000 1 1 64105\n0 0 0 0 0 0 0\n256 1 1 254 1 1 66024\n0 0 0 0 0 0 0\n"
 	assert.Equal(t, want, b.fromJSON(queries))
@@ -394,15 +394,15 @@ func TestAProblemThatIsCompiledInGetsNoCopy(t *testing.T) {
 }
 
 func TestACapturesLaunchFollowsItsRule(t *testing.T) {
-	for _, grid := range []workload.GridRule{workload.ThreadsFixed, workload.TotalThreadsFixed, workload.GridFixed} {
+	for _, grid := range []workload.GridRule{workload.ThreadsPerSideFixed, workload.TotalThreadsFixed, workload.GridFixed} {
 		rule, own, better := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: true}, dim.Of(32, 4), dim.Of(48, 8)
 		var runs []*results.Run
 		for _, from := range []workload.Geometry{{Grid: dim.Of(7, 3), Block: own, SharedBytes: 16}, {Grid: dim.Of(100, 5), Block: own, SharedBytes: 2056}} {
 			run := madeup.Problem{GPU: "A", N: 1, Width: 1, US: map[int]float64{own.Count(): 200, better.Count(): 100}}.Run()
-			run.Kernel.Spec, run.Kernel.Parameters, run.Settings.Current, run.Replay = "", nil, &own, &results.Replay{GridRule: string(grid), SharedGrows: true}
+			run.Kernel.SpecYAML, run.Kernel.Parameters, run.Settings.CurrentBlock, run.Replay = "", nil, &own, &results.Replay{GridRule: string(grid), SharedMemoryGrows: true}
 			for i, block := range []dim.Dim{own, better} {
 				to := rule.Apply(from, block)
-				run.Points[i].Shape, run.Points[i].GridShape, run.Points[i].SharedBytes = &to.Block, &to.Grid, to.SharedBytes
+				run.Points[i].Shape, run.Points[i].GridShape, run.Points[i].DynamicSharedBytes = &to.Block, &to.Grid, to.SharedBytes
 			}
 			runs = append(runs, run)
 		}

@@ -12,15 +12,15 @@ import (
 
 // externCNames are those to change.
 func (h *headerWriter) externCNames() (names []string) {
-	for _, name := range h.run.Kernel.ExternCNames {
+	for _, name := range h.newestRun.Kernel.ExternCNames {
 		names = append(names, strings.TrimSuffix(name[strings.LastIndex(name, ":")+1:], "()"))
 	}
-	if h.run.Kernel.ExternC { // a macro or a header may have made it so
+	if h.newestRun.Kernel.ExternC { // a macro or a header may have made it so
 		for _, l := range h.launches {
 			names = append(names, l.build.Entry)
 		}
 		for _, n := range h.tunedNames {
-			if n.Name == tuning.Entry {
+			if n.Name == tuning.EntryAxis {
 				names = append(names, n.Values...)
 			}
 		}
@@ -32,7 +32,7 @@ func isNotIdentifier(name string) bool { return !identifierPattern.MatchString(n
 
 // externCVariables returns each as its namespaces and then its name.
 func (h *headerWriter) externCVariables() (variables [][]string) {
-	for _, name := range h.run.Kernel.ExternCNames {
+	for _, name := range h.newestRun.Kernel.ExternCNames {
 		if parts := strings.Split(name, "::"); !slices.ContainsFunc(parts, isNotIdentifier) {
 			variables = append(variables, parts)
 		}

@@ -31,7 +31,7 @@ func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 		switch {
 		case c.Verdict != results.NotTried:
 			ruledOut = append(ruledOut, c)
-		case profile.SharePct(c.ReplaySavedUS) < results.MinGainPct:
+		case profile.PctOfKernelTime(c.ReplaySavedUS) < results.MinGainPct:
 			c.Verdict = results.GainTooSmall
 			ruledOut = append(ruledOut, c)
 		default:
@@ -42,7 +42,7 @@ func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 	// Of the rest, the fastest of each kind is worth a word, unless an open one is about as fast.
 	for _, c := range ruledOut {
 		isSaid := slices.ContainsFunc(k.Candidates, func(other results.Candidate) bool { return other.Verdict == c.Verdict })
-		if !isSaid && (len(open) == 0 || profile.SharePct(c.ReplaySavedUS-open[0].ReplaySavedUS) >= results.MinGainPct) {
+		if !isSaid && (len(open) == 0 || profile.PctOfKernelTime(c.ReplaySavedUS-open[0].ReplaySavedUS) >= results.MinGainPct) {
 			k.Candidates = append(k.Candidates, c)
 		}
 	}
@@ -73,7 +73,7 @@ func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (
 	}
 	for _, o := range edited {
 		longest := o.group.Typical
-		longest.Grid = o.caller.LongestGrid
+		longest.Grid = o.caller.MaxGridSides
 		for side, blocks := range k.capture.FirstSweep.Rule.Apply(longest, block).Grid.Sides() {
 			if blocks > []int{limit.GridX, limit.GridYZ, limit.GridYZ}[side] {
 				return results.GridTooLarge, fmt.Sprintf("one of its launches would need %s along %c", count.Of(blocks, "block"), "xyz"[side])
@@ -81,7 +81,7 @@ func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (
 		}
 	}
 	if !isAlone {
-		return results.SharedLine, ""
+		return results.LineLaunchesOtherKernels, ""
 	}
 	return results.NotTried, ""
 }
@@ -89,15 +89,15 @@ func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (
 // fasterInReplays returns them by what they save. One that saves nearly as much loses to the one that the kernel's own sweep recommends,
 // which noise does not move.
 func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
-	answer, recommended := choose.Profile(choose.Options{}, k.ProgramKernel).Kernels[0], k.Run.Summarize().Best().Point.BlockDim()
+	answer, recommended := choose.FromProfileKernels(choose.Options{}, k.ProgramKernel).Kernels[0], k.Run.Summarize().Best().Point.BlockDim()
 	for _, configuration := range answer.Configurations {
-		if sizes, isTimed := k.SizesAt(configuration.Shape); isTimed && helpsWithoutHarm(answer, configuration) {
+		if sizes, isTimed := k.ProblemSizesAtBlock(configuration.Shape); isTimed && helpsWithoutHarm(answer, configuration) {
 			c := results.Candidate{Launch: sizes[0].Best, Verdict: results.NotTried}
 			c.ReplaySavedUS += lists.Sum(sizes, results.ProblemSize.SavedUS)
 			candidates = append(candidates, c)
 		}
 	}
-	candidates = append(candidates, k.fasterOutOfBounds()...)
+	candidates = append(candidates, k.fasterButOutOfBounds()...)
 	weight := func(c results.Candidate) float64 {
 		if c.Launch.Block == recommended {
 			return c.ReplaySavedUS + stats.TieMargin(k.SimilarLaunchesUS, 0)
@@ -108,14 +108,14 @@ func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
 	return candidates
 }
 
-// fasterOutOfBounds are those that the sweep did not time, since they leave their bounds on the saved launch itself.
-func (k *kernel) fasterOutOfBounds() (candidates []results.Candidate) {
+// fasterButOutOfBounds are those that the sweep did not time, since they leave their bounds on the saved launch itself.
+func (k *kernel) fasterButOutOfBounds() (candidates []results.Candidate) {
 	const clearly = 0.97 // for so few samples
 	for _, u := range k.Run.Replay.UnsafeBlocks {
 		if u.TimeRatio > 0 && u.TimeRatio < clearly {
 			g := k.capture.FirstSweep.Rule.Apply(k.capture.Launch, u.Block)
 			candidates = append(candidates, results.Candidate{
-				Launch:  results.TimedLaunch{Grid: g.Grid, Block: g.Block, SharedBytes: g.SharedBytes, US: new(u.TimeRatio * *k.Current.US)},
+				Launch:  results.TimedLaunch{Grid: g.Grid, Block: g.Block, DynamicSharedBytes: g.SharedBytes, US: new(u.TimeRatio * *k.Current.US)},
 				Verdict: u.Verdict, ReplaySavedUS: (1 - u.TimeRatio) * k.SimilarLaunchesUS,
 			})
 		}
@@ -126,11 +126,11 @@ func (k *kernel) fasterOutOfBounds() (candidates []results.Candidate) {
 // helpsWithoutHarm reports whether a configuration is right at every size, slower than the current one at none, and faster at some, beyond the noise.
 func helpsWithoutHarm(answer *choose.Kernel, c choose.Configuration) (helps bool) {
 	for _, p := range answer.Problems {
-		o, margin := p.TimedOutcome(c), stats.TieMargin(p.Current.US, p.ResolutionUS)
-		if o == nil || o.US > p.Current.US+margin && !o.Tied {
+		o, margin := p.TimedOutcome(c), stats.TieMargin(p.Current.MeanUS, p.ResolutionUS)
+		if o == nil || o.MeanUS > p.Current.MeanUS+margin && !o.TiedWithFastest {
 			return false
 		}
-		helps = helps || o.US < p.Current.US-margin && !p.Current.Tied
+		helps = helps || o.MeanUS < p.Current.MeanUS-margin && !p.Current.TiedWithFastest
 	}
 	return helps
 }

@@ -21,9 +21,9 @@ import (
 
 func (p *profiler) capture(ctx context.Context) error {
 	var locating sync.WaitGroup
-	locating.Go(func() { p.lines = assignLaunchSites(p.record.Kernels, p.ranking.Groups) })
+	locating.Go(func() { p.lines = assignLaunchSites(p.record.Kernels, p.rankingOutcome.Groups) })
 	defer locating.Wait()
-	if len(p.chosen) == 0 {
+	if len(p.pickedKernels) == 0 {
 		return nil
 	}
 	parent := p.scratch.Path
@@ -34,34 +34,34 @@ func (p *profiler) capture(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all := slices.Clone(p.chosen)
-	for _, k := range p.chosen {
-		all = append(all, k.otherSizes...)
+	all := slices.Clone(p.pickedKernels)
+	for _, k := range p.pickedKernels {
+		all = append(all, k.otherProblemSizes...)
 		k.folderName = unusedFolderName(signature.BaseName(k.Name), p.Out.Path, all)
 	}
-	for _, k := range p.chosen {
-		for _, other := range k.otherSizes {
+	for _, k := range p.pickedKernels {
+		for _, other := range k.otherProblemSizes {
 			other.folderName = unusedFolderName(k.folderName+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
 		}
 	}
 	groups := lists.Map(all, func(k *kernel) *program.LaunchGroup { return k.group })
-	if len(all) == len(p.chosen) {
+	if len(all) == len(p.pickedKernels) {
 		p.countAndAnnounceRun("saving a launch of " + count.Of(len(all), "kernel"))
 	} else {
-		p.countAndAnnounceRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.chosen), "kernel")))
+		p.countAndAnnounceRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.pickedKernels), "kernel")))
 	}
 	outcome, err := p.program.PauseAtTypicalLaunches(groups, func(g *program.LaunchGroup, paused *program.Paused) {
 		k := all[slices.Index(groups, g)]
-		k.Library = paused.Origin(g.Callers[0].Stack).Owner(k.Symbol)
+		k.Library = paused.Origin(g.Callers[0].Stack).OwningLibrary(k.Symbol)
 		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.folderName)); err != nil {
 			k.Reason, k.captureFailed = err.Error(), true
 		}
 	})
-	p.saving, p.record.CaptureRun = outcome, runOf(outcome, false)
+	p.captureOutcome, p.record.CaptureRun = outcome, runOf(outcome, false)
 	for _, k := range all {
 		switch {
 		case k.capture != nil:
-			k.capture.AddOtherArguments(k.group.ExtremeArguments)
+			k.capture.AddOtherArgumentSets(k.group.ExtremeArguments)
 		case k.captureFailed:
 		case err != nil:
 			k.Reason = "the second run could not be made: " + err.Error()
@@ -95,13 +95,13 @@ func (p *profiler) saveCapture(ctx context.Context, k *kernel, paused *program.P
 	if err := paused.WaitUntilIdle(5*time.Second + time.Duration(p.record.RankingRun.WallSeconds*float64(time.Second))); err != nil {
 		return err
 	}
-	c := &capture.Capture{Dir: dir, Symbol: k.Symbol, Launch: paused.Geometry, Attributes: paused.Attributes, ProgramUS: k.group.TypicalUS}
-	if paused.MadeTextures {
+	c := &capture.Capture{Dir: dir, Symbol: k.Symbol, Launch: paused.Geometry, Attributes: paused.Attributes, LaunchInProgramUS: k.group.TypicalUS}
+	if paused.HasCreatedTextures {
 		c.NotCaptured = "textures or surfaces"
 	}
-	if err := c.SaveLaunch(paused, compile.Arch(device.Limits), capture.MemoryLimits{AllowedBytes: p.MaxBytes, GPUBytes: device.MemoryBytes}); err != nil {
+	if err := c.SaveLaunch(paused, compile.Arch(device.Limits), capture.MemoryLimits{AllowedBytes: p.MaxCaptureBytes, GPUBytes: device.MemoryBytes}); err != nil {
 		return err
 	}
-	k.capture, k.uuid = c, device.UUID
+	k.capture, k.gpuUUID = c, device.UUID
 	return nil
 }

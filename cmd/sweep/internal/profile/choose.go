@@ -11,7 +11,7 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-const leastSharePct = 1
+const minTimeSharePct = 1
 
 // listAndPickKernels lists the kernels, and picks those to capture. The groups are in the order of their time.
 func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
@@ -37,7 +37,7 @@ func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
 		if k.Status == "" {
 			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
 			own := &kernel{ProgramKernel: k, group: largest[k.Symbol]}
-			own.otherSizes, p.chosen = own.pickOtherSizes(groups, p.Sizes), append(p.chosen, own)
+			own.otherProblemSizes, p.pickedKernels = own.pickOtherProblemSizes(groups, p.MaxProblemSizes), append(p.pickedKernels, own)
 		}
 	}
 	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {
@@ -46,7 +46,7 @@ func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
 }
 
 func typicalLaunch(g *program.LaunchGroup) results.TimedLaunch {
-	l := results.TimedLaunch{Grid: g.Typical.Grid, Block: g.Typical.Block, SharedBytes: g.Typical.SharedBytes}
+	l := results.TimedLaunch{Grid: g.Typical.Grid, Block: g.Typical.Block, DynamicSharedBytes: g.Typical.SharedBytes}
 	if g.TypicalUS > 0 {
 		l.US = new(g.TypicalUS)
 	}
@@ -59,11 +59,11 @@ func (p *profiler) whyNotCaptured(k *results.ProgramKernel) (results.KernelStatu
 		return results.MinorKernel, "its name does not match --match"
 	case k.Current.US == nil:
 		return results.NotReplayed, "no launch of it was seen to end; find out whether it faults, with compute-sanitizer"
-	case p.Match == nil && p.record.SharePct(k.TotalUS) < leastSharePct:
-		return results.MinorKernel, fmt.Sprintf("it has less than %d%% of the time; name it with --match", leastSharePct)
+	case p.Match == nil && p.record.PctOfKernelTime(k.TotalUS) < minTimeSharePct:
+		return results.MinorKernel, fmt.Sprintf("it has less than %d%% of the time; name it with --match", minTimeSharePct)
 	case strings.HasPrefix(k.Name, "nccl"):
 		return results.NotReplayed, "it is NCCL's, and waits for other GPUs; tune it with NCCL's own variables"
-	case len(p.chosen) == p.Top:
+	case len(p.pickedKernels) == p.MaxKernels:
 		return results.MinorKernel, "it is beyond --top"
 	}
 	return "", ""

@@ -27,14 +27,14 @@ import (
 
 // Options are what the user has asked for.
 type Options struct {
-	Command  []string
-	Label    string // names the run; may be empty
-	Top      int
-	Sizes    int            // the most problem sizes to replay for a kernel
-	Match    *regexp.Regexp // nil to go by the kernels' shares
-	Confirm  bool
-	Duration time.Duration // of one run; 0 for no limit
-	MaxBytes int64         // of one capture
+	Command         []string
+	Label           string // names the run; may be empty
+	MaxKernels      int
+	MaxProblemSizes int            // the most problem sizes to replay for a kernel
+	Match           *regexp.Regexp // nil to go by the kernels' shares
+	ProveInProgram  bool
+	MaxRunDuration  time.Duration // of one run; 0 for no limit
+	MaxCaptureBytes int64         // of one capture
 
 	KeepCaptures bool
 
@@ -46,15 +46,15 @@ type Options struct {
 
 type profiler struct {
 	Options
-	runner  *bench.Runner
-	program *program.Program
-	scratch *scratch.Folder
-	record  *results.Profile
-	chosen  []*kernel
-	runs    int
+	runner        *bench.Runner
+	program       *program.Program
+	scratch       *scratch.Folder
+	record        *results.Profile
+	pickedKernels []*kernel
+	runs          int
 
-	ranking, saving program.Outcome
-	lines           kernelsByLine
+	rankingOutcome, captureOutcome program.Outcome
+	lines                          kernelsByLine
 }
 
 // kernel is one that is chosen, as it goes through the stages.
@@ -63,11 +63,11 @@ type kernel struct {
 	group         *program.LaunchGroup
 	folderName    string           // of its folders
 	capture       *capture.Capture // nil until it is saved, and again if it does not replay
-	uuid          string           // of its GPU
+	gpuUUID       string           // of its GPU
 	captureFailed bool             // its launch was reached, and could not be saved
 
-	// otherSizes are its other problem sizes. Their ProgramKernel is not in the record.
-	otherSizes []*kernel
+	// otherProblemSizes are its other problem sizes. Their ProgramKernel is not in the record.
+	otherProblemSizes []*kernel
 }
 
 // Run saves the profile as it goes. It returns nil if it has ranked nothing, and otherwise what it has, with any error.
@@ -80,19 +80,19 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 		return nil, blame.On(blame.Machine, err)
 	}
 	defer folder.Remove()
-	running, err := program.New(ctx, o.Command, o.Duration, folder, o.Note)
+	running, err := program.New(ctx, o.Command, o.MaxRunDuration, folder, o.Note)
 	if err != nil {
 		return nil, blame.On(blame.Machine, err)
 	}
 	p := &profiler{Options: o, runner: runner, program: running, scratch: folder, record: &results.Profile{
-		Format: results.Format, ToolVersion: version.String(), Started: time.Now().UTC().Truncate(time.Millisecond), Warnings: []string{},
+		Format: results.FormatVersion, ToolVersion: version.String(), Started: time.Now().UTC().Truncate(time.Millisecond), Warnings: []string{},
 		Label: o.Label, CapturesRemoved: !o.KeepCaptures,
 	}}
-	if o.Confirm {
+	if o.ProveInProgram {
 		p.record.Proof = &results.Proof{}
 	}
 	o.announceRuns()
-	if err := p.rank(ctx); err != nil {
+	if err := p.rankKernels(ctx); err != nil {
 		return nil, err
 	}
 	if ctx.Err() != nil && o.Out.HoldsRecord() {
@@ -140,11 +140,11 @@ func (p *profiler) hideScratchPath(text string) string {
 
 func (o Options) announceRuns() {
 	text := "sweep will run the program twice: to time its kernels, and to save their launches."
-	if o.Confirm {
+	if o.ProveInProgram {
 		text += fmt.Sprintf(" If another block is faster, proving that takes about 5 more runs, and 3 for each further kernel; at most %d in all.", 2+limit.ProofRuns)
 	}
-	if o.Duration > 0 {
-		text += fmt.Sprintf(" Each run is stopped after %v.", o.Duration)
+	if o.MaxRunDuration > 0 {
+		text += fmt.Sprintf(" Each run is stopped after %v.", o.MaxRunDuration)
 	} else {
 		text += " If it does not end by itself, press Ctrl-C and add --duration 30s."
 	}
@@ -157,14 +157,14 @@ func (p *profiler) countAndAnnounceRun(purpose string) {
 }
 
 func runOf(o program.Outcome, timed bool) *results.ProgramRun {
-	run := &results.ProgramRun{WallSeconds: float64(int(1000*o.Seconds)) / 1000, Failure: o.Failure, Stopped: o.Stopped}
+	run := &results.ProgramRun{WallSeconds: float64(int(1000*o.WallSeconds)) / 1000, Failure: o.Failure, StoppedAtTimeLimit: o.StoppedAtDuration}
 	if timed {
 		run.KernelUS, run.Launches = new(o.TotalUS()), o.Count()
 	}
 	return run
 }
 
-func (p *profiler) rank(ctx context.Context) error {
+func (p *profiler) rankKernels(ctx context.Context) error {
 	p.countAndAnnounceRun("timing the kernels")
 	outcome, err := p.program.TimeKernels()
 	switch {
@@ -177,8 +177,8 @@ func (p *profiler) rank(ctx context.Context) error {
 	case len(outcome.Groups) == 0:
 		return noLaunchesError(outcome)
 	}
-	p.ranking, p.record.RankingRun = outcome, *runOf(outcome, true)
-	p.record.Command, p.record.MissedLaunchReasons = []string{outcome.Program}, whyLaunchesUnseen(outcome)
+	p.rankingOutcome, p.record.RankingRun = outcome, *runOf(outcome, true)
+	p.record.Command, p.record.MissedLaunchReasons = []string{outcome.BusiestProgram}, whyLaunchesUnseen(outcome)
 	p.listAndPickKernels(outcome.Groups)
 	return nil
 }

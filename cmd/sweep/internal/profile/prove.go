@@ -15,7 +15,7 @@ import (
 
 // editToProve is nil for a kernel that has no candidate left to try.
 func (k *kernel) editToProve(l kernelsByLine) *program.Edit {
-	e := &program.Edit{Name: k.Name, Kernel: k.group.Kernel, Block: k.Current.Block, Capture: k.capture, Run: k.Run}
+	e := &program.Edit{KernelName: k.Name, Kernel: k.group.Kernel, OriginalBlock: k.Current.Block, Capture: k.capture, ReplayRun: k.Run}
 	for i := range k.Candidates {
 		if k.Candidates[i].Verdict == results.NotTried {
 			e.Candidates = append(e.Candidates, &k.Candidates[i])
@@ -36,15 +36,15 @@ func (k *kernel) editToProve(l kernelsByLine) *program.Edit {
 
 // prove takes the largest gain first, so that the smaller ones are measured against less time.
 func (p *profiler) prove(ctx context.Context) error {
-	request := program.ProofRequest{Ranking: p.ranking, Saving: p.saving, StartRun: p.countAndAnnounceRun}
+	request := program.ProofRequest{RankingRun: p.rankingOutcome, SavingRun: p.captureOutcome, AnnounceRun: p.countAndAnnounceRun}
 	request.Warn = func(warning string) { p.record.Warnings = append(p.record.Warnings, warning) }
 	kernels := map[*program.Edit]*kernel{}
-	for _, k := range p.chosen {
+	for _, k := range p.pickedKernels {
 		if e := k.editToProve(p.lines); e != nil {
 			request.Edits, kernels[e] = append(request.Edits, e), k
 		}
 	}
-	if !p.Confirm || len(request.Edits) == 0 {
+	if !p.ProveInProgram || len(request.Edits) == 0 {
 		return nil
 	}
 	slices.SortStableFunc(request.Edits, func(a, b *program.Edit) int {
@@ -54,14 +54,14 @@ func (p *profiler) prove(ctx context.Context) error {
 	p.Note(fmt.Sprintf("sweep: proving a new block for %s in the program, whose output is now compared and not shown", count.Of(len(request.Edits), "kernel")))
 	proof, last, err := bench.Prove(ctx, p.program, request)
 	if p.record.Proof = &proof; last != nil {
-		p.record.Confirmation = runOf(*last, true)
-		p.record.Confirmation.KernelUS = new(last.Busy.US(last.Busy.Launches()))
+		p.record.ConfirmationRun = runOf(*last, true)
+		p.record.ConfirmationRun.KernelUS = new(last.Busy.BusyUSOfFirst(last.Busy.LaunchCount()))
 	}
 	for e, k := range kernels {
 		if advice := k.Advice(); advice != nil {
 			k.setBestBlock(advice.Launch.Block)
 			changed := e.TallyIn(last.Launches)
-			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, Replaced: changed.Replaced, TotalUS: max(0, k.TotalUS-k.SavedUS())}
+			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, ReplacedLaunches: changed.Replaced, TotalUS: max(0, k.TotalUS-k.SavedUS())}
 		}
 	}
 	return err
@@ -69,7 +69,7 @@ func (p *profiler) prove(ctx context.Context) error {
 
 // fillInReasons gives each swept kernel the reason that its row in the table has.
 func (p *profiler) fillInReasons() {
-	for _, k := range p.chosen {
+	for _, k := range p.pickedKernels {
 		if k.Status == results.Swept {
 			k.Reason = report.SweptKernelReason(p.record, k.ProgramKernel)
 		}

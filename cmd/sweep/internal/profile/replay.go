@@ -23,18 +23,18 @@ import (
 const hangTimeFactor = 100
 
 func (p *profiler) sweep(ctx context.Context) error {
-	captured := lists.Filter(p.chosen, func(k *kernel) bool { return k.capture != nil })
+	captured := lists.Filter(p.pickedKernels, func(k *kernel) bool { return k.capture != nil })
 	if len(captured) > 0 {
 		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
 	}
 	err := p.replay(ctx, captured)
-	others := prepareOtherSizes(p.chosen)
+	others := prepareOtherProblemSizes(p.pickedKernels)
 	if err == nil && ctx.Err() == nil && len(others) > 0 {
 		p.Note("sweep: replaying them at " + count.Of(len(others), "other problem size"))
 		err = p.replay(ctx, others)
 	}
-	for _, k := range p.chosen {
-		k.addOtherSizes()
+	for _, k := range p.pickedKernels {
+		k.recordOtherProblemSizes()
 		k.findCandidates(p.record, p.lines)
 	}
 	return err
@@ -43,9 +43,9 @@ func (p *profiler) sweep(ctx context.Context) error {
 func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 	var plans []bench.Plan
 	for _, k := range captured {
-		k.capture.OtherBlocks = p.lines.otherBlocksReplaced(k.group)
-		timeout := time.Duration(hangTimeFactor*k.capture.ProgramUS) * time.Microsecond
-		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.uuid, Timeout: min(max(timeout, time.Second), time.Hour)})
+		k.capture.OtherBlocks = p.lines.otherBlocksReplacedByEdit(k.group)
+		timeout := time.Duration(hangTimeFactor*k.capture.LaunchInProgramUS) * time.Microsecond
+		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.gpuUUID, Timeout: min(max(timeout, time.Second), time.Hour)})
 	}
 	var saving errgroup.Group
 	for run, err := range p.runner.Sweeps(ctx, plans) {
@@ -73,13 +73,13 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 // saveReplay takes a run that it cannot save out of the record, which would otherwise not load.
 func (p *profiler) saveReplay(k *kernel) error {
 	dir := filepath.Join(p.Out.Path, k.Folder)
-	draw, err := store.SaveRecord(dir, k.Run, p.Formats)
+	draw, err := store.SaveRunRecord(dir, k.Run, p.Formats)
 	if err != nil {
 		_ = os.Remove(dir) // if it is empty
 		k.Run, k.Best, k.Folder, k.Status, k.Reason = nil, nil, "", results.NotReplayed, "its replay could not be saved; make room on the disk"
 		return err
 	}
-	drawErr, saveErr := draw(), k.capture.Save() // the capture is of use without a chart
+	drawErr, saveErr := draw(), k.capture.SaveManifest() // the capture is of use without a chart
 	return cmp.Or(drawErr, saveErr)
 }
 
@@ -100,13 +100,13 @@ func (k *kernel) recordReplayResult(run *results.Run, err error) {
 		return
 	}
 	found := &capture.Findings{
-		Rule: workload.GeometryRule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrowsWithBlock: run.Replay.SharedGrows}, WarmCache: run.Settings.Cache == results.Warm,
+		Rule: workload.GeometryRule{Grid: workload.GridRule(run.Replay.GridRule), SharedGrowsWithBlock: run.Replay.SharedMemoryGrows}, WarmCache: run.Settings.Cache == results.Warm,
 		Batched: run.TimingMode() == results.Batch,
 	}
-	found.Blocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })
+	found.CorrectBlocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })
 	k.Run, k.Folder, k.capture.FirstSweep, k.Status, k.Reason = run, k.folderName, found, results.Swept, ""
 	k.Current, k.Best = current.Launch(), new(current.Launch())
-	if len(found.Blocks) == 1 {
+	if len(found.CorrectBlocks) == 1 {
 		k.Status, k.Reason = results.BlockIsFixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
 	}
 }

@@ -13,19 +13,19 @@ import (
 
 // launchPath is some launches of one kernel, and the user's calls that led to them.
 type launchPath struct {
-	group  *program.LaunchGroup
-	caller *program.Caller
-	path   []callsite.Frame // innermost first; empty if none is known
-	share  float64          // of the caller's launches, where its stack fits several paths
+	group                 *program.LaunchGroup
+	caller                *program.Caller
+	path                  []callsite.Frame // innermost first; empty if none is known
+	shareOfCallerLaunches float64          // of the caller's launches, where its stack fits several paths
 }
 
 // kernelsByLine knows which kernels each line of the program leads to.
 type kernelsByLine struct {
-	launchPaths map[program.KernelID][]launchPath
-	kernels     map[string]map[program.KernelID]string // by a frame's key: their symbols
+	launchPaths    map[program.KernelID][]launchPath
+	symbolsByFrame map[string]map[program.KernelID]string // by a frame's key: their symbols
 }
 
-func findLines(groups []*program.LaunchGroup, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) kernelsByLine {
+func indexKernelsByLine(groups []*program.LaunchGroup, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) kernelsByLine {
 	l := kernelsByLine{map[program.KernelID][]launchPath{}, map[string]map[program.KernelID]string{}}
 	for _, g := range groups {
 		for _, caller := range g.Callers {
@@ -44,10 +44,10 @@ func findLines(groups []*program.LaunchGroup, paths func(stack []callsite.Addres
 func (l kernelsByLine) add(o launchPath) {
 	l.launchPaths[o.group.Kernel] = append(l.launchPaths[o.group.Kernel], o)
 	for _, frame := range o.path {
-		if l.kernels[frame.Key()] == nil {
-			l.kernels[frame.Key()] = map[program.KernelID]string{}
+		if l.symbolsByFrame[frame.Key()] == nil {
+			l.symbolsByFrame[frame.Key()] = map[program.KernelID]string{}
 		}
-		l.kernels[frame.Key()][o.group.Kernel] = o.group.Symbol
+		l.symbolsByFrame[frame.Key()][o.group.Kernel] = o.group.Symbol
 	}
 }
 
@@ -57,7 +57,7 @@ func (l kernelsByLine) lineToEdit(o launchPath) (callsite.Frame, bool) {
 	if len(o.path) == 0 {
 		return callsite.Frame{}, true
 	}
-	if i := slices.IndexFunc(o.path, func(f callsite.Frame) bool { return len(l.kernels[f.Key()]) == 1 }); i >= 0 {
+	if i := slices.IndexFunc(o.path, func(f callsite.Frame) bool { return len(l.symbolsByFrame[f.Key()]) == 1 }); i >= 0 {
 		return o.path[i], true
 	}
 	// With no lines, the frames may be the runtime's own.
@@ -82,8 +82,8 @@ func (l kernelsByLine) launchesChangedByEdit(g *program.LaunchGroup) (origins []
 	return origins, isAlone
 }
 
-// otherBlocksReplaced returns those that an edit of a group's block takes the place of too.
-func (l kernelsByLine) otherBlocksReplaced(g *program.LaunchGroup) (blocks []results.Dim) {
+// otherBlocksReplacedByEdit returns those that an edit of a group's block takes the place of too.
+func (l kernelsByLine) otherBlocksReplacedByEdit(g *program.LaunchGroup) (blocks []results.Dim) {
 	edited, _ := l.launchesChangedByEdit(g)
 	for _, o := range edited {
 		if block := o.group.Typical.Block; block != g.Typical.Block && !slices.Contains(blocks, block) {
@@ -107,11 +107,11 @@ func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) st
 			byPlace[key] = &results.Site{Line: frame.FileAndLine(), Function: frame.Function}
 		}
 		site := byPlace[key]
-		site.Launches, site.TotalUS = site.Launches+int64(o.share*float64(o.caller.Launches)+0.5), site.TotalUS+o.share*o.caller.TotalUS
-		site.Edited = site.Edited || slices.ContainsFunc(edited, func(e launchPath) bool { return e.caller == o.caller })
-		for kernel, symbol := range l.kernels[o.path[0].Key()] {
+		site.Launches, site.TotalUS = site.Launches+int64(o.shareOfCallerLaunches*float64(o.caller.Launches)+0.5), site.TotalUS+o.shareOfCallerLaunches*o.caller.TotalUS
+		site.NeedsEdit = site.NeedsEdit || slices.ContainsFunc(edited, func(e launchPath) bool { return e.caller == o.caller })
+		for kernel, symbol := range l.symbolsByFrame[o.path[0].Key()] {
 			if kernel != g.Kernel && o.path[0].File != "" {
-				site.SharedLaunchLine, site.OtherKernels = o.path[0].FileAndLine(), append(site.OtherKernels, name(symbol))
+				site.CommonLaunchLine, site.OtherKernels = o.path[0].FileAndLine(), append(site.OtherKernels, name(symbol))
 			}
 		}
 		site.OtherKernels = lists.SortedDistinct(site.OtherKernels)
@@ -124,7 +124,7 @@ func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) st
 // assignLaunchSites gives each kernel its lines. It reads debug information, so it runs beside the program.
 func assignLaunchSites(kernels []results.ProgramKernel, groups []*program.LaunchGroup) kernelsByLine {
 	var finder callsite.Finder
-	l := findLines(groups, finder.Paths)
+	l := indexKernelsByLine(groups, finder.CallPaths)
 	names, largest := map[string]string{}, map[string]*program.LaunchGroup{}
 	for _, g := range slices.Backward(groups) {
 		largest[g.Symbol] = g
@@ -136,7 +136,7 @@ func assignLaunchSites(kernels []results.ProgramKernel, groups []*program.Launch
 		k := &kernels[i]
 		k.Sites = l.sites(largest[k.Symbol], func(symbol string) string { return names[symbol] })
 		if len(k.Sites) > 0 {
-			k.Site = k.Sites[0].Line
+			k.MainSiteLine = k.Sites[0].Line
 		}
 	}
 	return l

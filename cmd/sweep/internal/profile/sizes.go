@@ -11,8 +11,8 @@ import (
 
 // This file is for a kernel that is launched at several problem sizes, where one size's best block may slow another.
 
-// pickOtherSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
-func (k *kernel) pickOtherSizes(groups []*program.LaunchGroup, most int) (others []*kernel) {
+// pickOtherProblemSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
+func (k *kernel) pickOtherProblemSizes(groups []*program.LaunchGroup, most int) (others []*kernel) {
 	alike := lists.Filter(groups, func(g *program.LaunchGroup) bool {
 		return g.Kernel == k.group.Kernel && g.Typical.Block == k.group.Typical.Block && g.TypicalUS != 0
 	})
@@ -26,14 +26,14 @@ func (k *kernel) pickOtherSizes(groups []*program.LaunchGroup, most int) (others
 	return others
 }
 
-// prepareOtherSizes returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.
-func prepareOtherSizes(chosen []*kernel) (others []*kernel) {
+// prepareOtherProblemSizes returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.
+func prepareOtherProblemSizes(chosen []*kernel) (others []*kernel) {
 	for _, k := range chosen {
-		for _, other := range k.otherSizes {
+		for _, other := range k.otherProblemSizes {
 			switch {
 			case other.capture == nil:
 			case k.Status == results.Swept:
-				other.capture.FirstSweep, others = &capture.Findings{Rule: k.capture.FirstSweep.Rule, Blocks: k.capture.FirstSweep.Blocks}, append(others, other)
+				other.capture.FirstSweep, others = &capture.Findings{Rule: k.capture.FirstSweep.Rule, CorrectBlocks: k.capture.FirstSweep.CorrectBlocks}, append(others, other)
 			default:
 				capture.Remove(other.capture.Dir)
 			}
@@ -42,20 +42,20 @@ func prepareOtherSizes(chosen []*kernel) (others []*kernel) {
 	return others
 }
 
-// addOtherSizes puts those that were replayed into the record. The proof covers the rest.
-func (k *kernel) addOtherSizes() {
-	for _, other := range k.otherSizes {
+// recordOtherProblemSizes puts those that were replayed into the record. The proof covers the rest.
+func (k *kernel) recordOtherProblemSizes() {
+	for _, other := range k.otherProblemSizes {
 		if other.Run != nil {
-			k.OtherSizes = append(k.OtherSizes, results.ProblemSize{SimilarLaunchesUS: other.group.TotalUS, Current: other.Current, Best: other.Current, Folder: other.Folder, Run: other.Run})
+			k.OtherProblemSizes = append(k.OtherProblemSizes, results.ProblemSize{SimilarLaunchesUS: other.group.TotalUS, Current: other.Current, Best: other.Current, Folder: other.Folder, Run: other.Run})
 		}
 	}
 }
 
 // setBestBlock takes one that has a time at every size.
 func (k *kernel) setBestBlock(block results.Dim) {
-	sizes, _ := k.SizesAt(block)
+	sizes, _ := k.ProblemSizesAtBlock(block)
 	k.Best = &sizes[0].Best
-	for i := range k.OtherSizes {
-		k.OtherSizes[i].Best = sizes[i+1].Best
+	for i := range k.OtherProblemSizes {
+		k.OtherProblemSizes[i].Best = sizes[i+1].Best
 	}
 }

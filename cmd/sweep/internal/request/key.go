@@ -25,13 +25,13 @@ func (p Planner) Fingerprint(r Request, kernel *kernels.Spec) string {
 		compiler = p.Runner.Compiler
 	}
 	// Paths are as seen from the kernel, so that a suite resumes from any folder.
-	r.Include = lists.Map(r.Include, func(folder string) string { return plainfile.RebaseIfRelative(filepath.Dir(r.Kernel), folder) })
+	r.Include = lists.Map(r.Include, func(folder string) string { return plainfile.RelativeToUnlessAbs(filepath.Dir(r.Kernel), folder) })
 	if r.Source != "" {
 		r.Source = filepath.Base(r.Source)
 	}
 	description := (*workload.Kernel)(kernel).Description()
 	code = append(code, description.DataFingerprint...)
-	r.IfTuned = r.defaultLimitsFor(kernel)
+	r.IfTuned = r.defaultTuningLimitsFor(kernel)
 	r.Kernel, r.Plan.Kernel, r.Plan.Device = filepath.Base(r.Kernel), nil, ""
 
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", code, canonicalFields(reflect.ValueOf(r)), compiler, description.SpecYAML))

@@ -26,8 +26,8 @@ type TuningLimits struct {
 	CompileTimeout time.Duration
 }
 
-// defaultLimitsFor returns the part of IfTuned that applies to a kernel.
-func (r Request) defaultLimitsFor(kernel *kernels.Spec) TuningLimits {
+// defaultTuningLimitsFor returns the part of IfTuned that applies to a kernel.
+func (r Request) defaultTuningLimitsFor(kernel *kernels.Spec) TuningLimits {
 	r.Plan.Kernel = kernel
 	if !r.Plan.Kind().HasBudget() {
 		return TuningLimits{}

@@ -33,7 +33,7 @@ func (p Planner) Plan(ctx context.Context, r Request) (plan bench.Plan, note str
 	if r.Plan.Kernel, note, err = p.loadSpec(ctx, r); err != nil {
 		return plan, "", err
 	}
-	defaults := r.defaultLimitsFor(r.Plan.Kernel)
+	defaults := r.defaultTuningLimitsFor(r.Plan.Kernel)
 	r.Plan.Budget, r.Plan.CompileTimeout = cmp.Or(r.Plan.Budget, defaults.Budget), cmp.Or(r.Plan.CompileTimeout, defaults.CompileTimeout)
 	plan, err = r.Plan.Check()
 	return plan, note, err
@@ -51,14 +51,14 @@ func checkCodeFile(path string) error {
 
 func (p Planner) loadSpec(ctx context.Context, r Request) (spec *kernels.Spec, note string, err error) {
 	switch name := r.Kernel; {
-	case !r.IsBuiltin() && capture.IsFolder(name):
+	case !r.IsBuiltin() && capture.IsFolderOrManifest(name):
 		spec, err = specFromCapture(r)
 	case r.Source != "":
 		err = fmt.Errorf("a source is compiled in the place of a capture's code, and %s is no capture; name the file as the kernel instead", name)
 	case r.IsBuiltin() && len(r.Entry)+len(r.Include)+len(r.Defines)+len(r.Options) > 0:
 		err = fmt.Errorf("an entry, include folders, defines and compiler options are for a kernel in a file, and %s is no file; leave them out", name)
 	case r.IsBuiltin():
-		if spec, err = kernels.Builtin(name); err != nil && capture.IsFolder(name) {
+		if spec, err = kernels.Builtin(name); err != nil && capture.IsFolderOrManifest(name) {
 			err = fmt.Errorf("there is no built-in kernel %s; for the folder of that name, write ./%[1]s", name)
 		}
 		return spec, "", err
@@ -82,7 +82,7 @@ func (p Planner) loadSpec(ctx context.Context, r Request) (spec *kernels.Spec, n
 
 // SpecOfT1 returns the YAML that a T1 file stands for, with paths as seen from a folder.
 func (p Planner) SpecOfT1(ctx context.Context, r Request, folder string) ([]byte, error) {
-	text, err := t1.ConvertToSpec(ctx, r.Kernel, folder, &compile.Compiler{Program: p.Runner.Compiler}, r.Include)
+	text, err := t1.ConvertToSpec(ctx, r.Kernel, folder, &compile.Compiler{PathOrNVRTC: p.Runner.Compiler}, r.Include)
 	if errors.Is(err, compile.ErrToolkit) {
 		err = blame.On(blame.Machine, err)
 	}
@@ -119,13 +119,13 @@ func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.C
 		return nil, source, err
 	}
 	var gpu results.Device
-	if compile.DependsOnGPU(source) {
+	if compile.DependsOnArch(source) {
 		gpu, _ = p.Runner.Device(ctx, r.Plan.Device) // a signature can be read without one
 	}
 	if p.Runner.Progress != nil {
 		p.Runner.Progress("compiling", 0)
 	}
-	compiler := compile.Compiler{Program: p.Runner.Compiler}
+	compiler := compile.Compiler{PathOrNVRTC: p.Runner.Compiler}
 	var firstErr error
 	// A tile's side, which init cannot know of, may be too large at the usual size.
 	blocks := append(slices.Clone(lists.First(r.Plan.Blocks, 1)), dim.Of(256), dim.Of(16, 16))
@@ -150,7 +150,7 @@ func (p Planner) CompileForSignature(ctx context.Context, r Request) (*compile.C
 
 // sourcesToTry are the source as it is, and then with the first of each tuned name's values, which it may not compile without.
 func sourcesToTry(source workload.Source, tune []bench.Tuned) []workload.Source {
-	t, err := workload.NewTuning(source, workload.Choices{Tune: tune, AssumedValues: map[string]string{}}, workload.SpecNames{})
+	t, err := workload.NewTuning(source, workload.ProblemOptions{Tune: tune, AssumedValues: map[string]string{}}, workload.SpecNames{})
 	if err != nil || len(tune) == 0 { // the plan's check reports the error
 		return []workload.Source{source}
 	}

@@ -42,11 +42,11 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 		held, err = b.loadIntactRuns(err)
 	}
 	switch {
-	case errors.Is(err, results.ErrNoResults), err == nil && held.Baseline && len(held.Sweeps) == 0:
+	case errors.Is(err, results.ErrNoResults), err == nil && held.IsBaseline && len(held.Sweeps) == 0:
 		return compare.Accept(nil, &results.Suite{ToolVersion: suite.ToolVersion, Name: suite.Name, Started: suite.Started}, nil, nil, false).Baseline, nil
 	case err != nil:
 		return nil, fmt.Errorf("the baseline: %w. To start it afresh, name a new or empty folder", err)
-	case !held.Baseline || !SuiteKind.ExistsIn(path):
+	case !held.IsBaseline || !SuiteKind.ExistsIn(path):
 		return nil, fmt.Errorf("%s holds results, and is no baseline; the results come first and the baseline second, in a folder of its own", path)
 	case held.Name != suite.Name && suite.SingleRun() == nil && !force && !haveCommonSweep(held, suite):
 		return nil, fmt.Errorf("%s is the baseline of %q, which has no sweep of %q; give each suite its own folder, or replace it with --force", path, held.Name, suite.Name)
@@ -57,7 +57,7 @@ func (b *Baseline) load(suite *results.Suite, force bool) (*results.Suite, error
 // loadIntactRuns loads what is whole of a baseline that has damaged records. Otherwise it returns the cause.
 func (b *Baseline) loadIntactRuns(cause error) (*results.Suite, error) {
 	held, err := results.LoadIndex(b.RecordPath())
-	if err != nil || !held.Baseline {
+	if err != nil || !held.IsBaseline {
 		return nil, cause
 	}
 	var whole []results.Sweep
@@ -84,13 +84,13 @@ func (b *Baseline) Replace(next *results.Suite) error {
 		}
 	}
 	for i := range next.Sweeps {
-		if !hasRun(b.Accepted, next.Sweeps[i]) {
+		if !hasSameRun(b.Accepted, next.Sweeps[i]) {
 			if err := copyRun(b.Path, &next.Sweeps[i]); err != nil {
 				return err
 			}
 		}
 	}
-	return ReplaceSuite(b.Folder, b.Accepted, next, func(old results.Sweep) bool { return hasRun(next, old) })
+	return ReplaceSuite(b.Folder, b.Accepted, next, func(old results.Sweep) bool { return hasSameRun(next, old) })
 }
 
 // BaselineOverwriteError is the error for results that would replace a baseline.

@@ -17,12 +17,12 @@ import (
 // ChoiceFolder is where a choice goes within the results' folder.
 const ChoiceFolder = "choice"
 
-const choiceStem, headerName, maxChoiceCharts = "choice", "launch.h", 40
+const choiceStem, launchHeaderName, maxChoiceCharts = "choice", "launch.h", 40
 
 // ChoiceViews are the forms of an answer. It takes the two that need the kernels' specs.
 func ChoiceViews(a *choose.Answer, header, record func(io.Writer) error) []View {
 	return append(documentViews(report.Choice(a), summaryName, PageName),
-		View{"header", headerName, header}, View{"json", "", record})
+		View{"header", launchHeaderName, header}, View{"json", "", record})
 }
 
 // choiceCharts are those of the first kernels. Each starts with its number, so that no two have one name.
@@ -41,14 +41,14 @@ func choiceCharts(a *choose.Answer, formats []chart.Format) (views []View) {
 
 // SaveChoice replaces any earlier one in the folder.
 func SaveChoice(dir string, a *choose.Answer, views []View, formats []chart.Format) error {
-	return saveDerivedFolder(dir, choiceKind, append(choiceCharts(a, formats), views...), choiceFileNames)
+	return saveDerivedFolder(dir, choiceKind, append(choiceCharts(a, formats), views...), choiceReportNames)
 }
 
 var choiceChartPattern = regexp.MustCompile(`^choice(?:-\d\d-.+)?\.(?:png|svg|pdf)$`)
 
-// choiceFileNames names the files that may have been made from the choice in a folder.
-func choiceFileNames(dir string) []string {
-	names := []string{PageName, summaryName, headerName}
+// choiceReportNames names the files that may have been made from the choice in a folder.
+func choiceReportNames(dir string) []string {
+	names := []string{PageName, summaryName, launchHeaderName}
 	entries, _ := os.ReadDir(dir) // there may be none
 	for _, entry := range entries {
 		if choiceChartPattern.MatchString(entry.Name()) && choiceKind.ExistsIn(dir) {
@@ -65,13 +65,13 @@ func removeReports(dir string, drawn []string) error {
 		if !k.ExistsIn(within) {
 			return nil
 		}
-		return removeFolder(within, append(files(within), k.recordFile))
+		return removeFilesAndFolderIfEmpty(within, append(files(within), k.recordFile))
 	}
 	if err := removeFiles(dir, drawn); err != nil {
 		return err
 	}
-	if err := remove(ComparisonFolder, comparisonKind, comparisonFileNames); err != nil {
+	if err := remove(ComparisonFolder, comparisonKind, comparisonReportNames); err != nil {
 		return err
 	}
-	return remove(ChoiceFolder, choiceKind, choiceFileNames)
+	return remove(ChoiceFolder, choiceKind, choiceReportNames)
 }

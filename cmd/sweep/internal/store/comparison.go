@@ -23,8 +23,8 @@ func ComparisonViews(d *report.Document, c *compare.Comparison) []View {
 		View{"csv", comparisonCSV, renderer(report.ComparisonCSV, c)}, View{"junit", junitName, renderer(report.ComparisonJUnit, c)})
 }
 
-// LinkComparison writes the page of the results in a folder again, if there is one, so that it leads to their comparison.
-func LinkComparison(dir string, suite *results.Suite) error {
+// LinkPageToComparison writes the page of the results in a folder again, if there is one, so that it leads to their comparison.
+func LinkPageToComparison(dir string, suite *results.Suite) error {
 	page := filepath.Join(dir, PageName)
 	if IsMissing(page) {
 		return nil
@@ -38,7 +38,7 @@ func comparisonCharts(c *compare.Comparison, formats []chart.Format) (views []Vi
 		if c.New.SingleRun() == nil {
 			stem += "-" + s.ID
 		}
-		if s.HasCurves() {
+		if s.HasComparableCurves() {
 			views = append(views, ChartViews(stem, formats, chart.Comparison, s)...)
 		}
 	}
@@ -47,7 +47,7 @@ func comparisonCharts(c *compare.Comparison, formats []chart.Format) (views []Vi
 
 // SaveComparison replaces any earlier one in the folder.
 func SaveComparison(dir string, c *compare.Comparison, views []View, formats []chart.Format) error {
-	return saveDerivedFolder(dir, comparisonKind, append(comparisonCharts(c, formats), views...), comparisonFileNames)
+	return saveDerivedFolder(dir, comparisonKind, append(comparisonCharts(c, formats), views...), comparisonReportNames)
 }
 
 // saveDerivedFolder is for what is worked out from results, and so is replaced without asking. drawn names the files of the one before.
@@ -67,8 +67,8 @@ func saveDerivedFolder(dir string, k FolderKind, views []View, drawn func(dir st
 	return SaveViews(dir, views)
 }
 
-// comparisonFileNames names the files that may have been made from the comparison in a folder.
-func comparisonFileNames(dir string) []string {
+// comparisonReportNames names the files that may have been made from the comparison in a folder.
+func comparisonReportNames(dir string) []string {
 	names := []string{PageName, summaryName, junitName, comparisonCSV}
 	var earlier compare.Comparison
 	if data, err := os.ReadFile(filepath.Join(dir, comparisonKind.recordFile)); err != nil || json.Unmarshal(data, &earlier) != nil {

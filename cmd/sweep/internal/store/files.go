@@ -76,8 +76,8 @@ func removeFiles(dir string, names []string) (err error) {
 	return err
 }
 
-// removeFolder takes away what an earlier run wrote, and then the folder if nothing else is in it.
-func removeFolder(dir string, names []string) error {
+// removeFilesAndFolderIfEmpty takes away what an earlier run wrote, and then the folder if nothing else is in it.
+func removeFilesAndFolderIfEmpty(dir string, names []string) error {
 	err := removeFiles(dir, names)
 	RemoveTempFiles(dir)
 	_ = syscall.Rmdir(dir) // refuses one that holds anything

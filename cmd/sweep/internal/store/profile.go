@@ -15,11 +15,11 @@ const CapturesFolder = "captures"
 
 const profileCSVName = "profile.csv"
 
-// ProfileFileNames are the files that are drawn from a profile.
-var ProfileFileNames = []string{profileCSVName, PageName, "profile.png", "profile.svg", "profile.pdf"}
+// ProfileReportNames are the files that are drawn from a profile.
+var ProfileReportNames = []string{profileCSVName, PageName, "profile.png", "profile.svg", "profile.pdf"}
 
-// ProfileFolder takes a profile's folder or its record. It is empty for anything else.
-func ProfileFolder(path string) string {
+// ProfileFolderOf takes a profile's folder or its record. It is empty for anything else.
+func ProfileFolderOf(path string) string {
 	if filepath.Base(path) == results.ProfileFileName {
 		return filepath.Dir(path)
 	} else if _, err := os.Stat(filepath.Join(path, results.ProfileFileName)); err == nil {
@@ -38,7 +38,7 @@ func ProfileViews(p *results.Profile) []View {
 
 // SaveProfile replaces the record, and takes away what was drawn from the one before.
 func SaveProfile(dir string, p *results.Profile) error {
-	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeReports(dir, ProfileFileNames) })
+	return replaceFile(filepath.Join(dir, results.ProfileFileName), p.WriteJSON, func() error { return removeReports(dir, ProfileReportNames) })
 }
 
 // WriteProfileReports writes the table, the chart and the page.
@@ -70,7 +70,7 @@ func RemoveProfileRuns(dir string, earlier *results.Profile) error {
 		if k.Folder != "" {
 			errs = append(errs, removeRun(filepath.Join(dir, k.Folder)))
 		}
-		for _, size := range k.OtherSizes {
+		for _, size := range k.OtherProblemSizes {
 			errs = append(errs, removeRun(filepath.Join(dir, size.Folder)))
 		}
 	}
@@ -97,6 +97,6 @@ func MakeCapturesFolder(dir string) (string, error) {
 func RemoveEmptyCapturesFolder(dir string) {
 	path := filepath.Join(dir, CapturesFolder)
 	if entries, _ := os.ReadDir(path); len(entries) == 1 {
-		_ = removeFolder(path, []string{".gitignore"}) // it does no harm
+		_ = removeFilesAndFolderIfEmpty(path, []string{".gitignore"}) // it does no harm
 	}
 }

@@ -28,7 +28,7 @@ func LoadRegressions(path string) ([]compare.UnresolvedRegression, error) {
 		return nil, err
 	}
 	var file regressionsFile
-	if json.Unmarshal(plainfile.ToUTF8(data), &file) != nil || file.Regressions == nil || file.Format > results.Format {
+	if json.Unmarshal(plainfile.ToUTF8(data), &file) != nil || file.Regressions == nil || file.Format > results.FormatVersion {
 		return nil, fmt.Errorf("%s is no list of red sweeps that this sweep can read; name another file, or delete it to start the list afresh", path)
 	}
 	return file.Regressions, nil
@@ -39,5 +39,5 @@ func SaveRegressions(path string, red []compare.UnresolvedRegression) error {
 	if err := MakeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return WriteFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(regressionsFile{results.Format, red}) })
+	return WriteFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(regressionsFile{results.FormatVersion, red}) })
 }

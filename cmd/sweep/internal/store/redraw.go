@@ -20,7 +20,7 @@ import (
 func FolderOf(suite *results.Suite, paths []string) string {
 	switch info, err := os.Stat(paths[0]); {
 	case suite.SingleRun() != nil:
-		return suite.Sweeps[0].Dir
+		return suite.Sweeps[0].LoadedFromDir
 	case len(paths) > 1 || err != nil:
 		return ""
 	case info.IsDir():
@@ -35,7 +35,7 @@ func RefuseOutInShards(suite *results.Suite, out, own string) error {
 		return nil
 	}
 	for _, s := range suite.Sweeps {
-		if shard := filepath.Dir(s.Dir); s.Run != nil && (SameFolder(out, shard) || SameFolder(out, shard+"/..") || SameFolder(filepath.Dir(filepath.Clean(out)), own)) {
+		if shard := filepath.Dir(s.LoadedFromDir); s.Run != nil && (SameFolder(out, shard) || SameFolder(out, shard+"/..") || SameFolder(filepath.Dir(filepath.Clean(out)), own)) {
 			return fmt.Errorf("--out %s would mix a copy with the results themselves; choose a folder elsewhere, or merge in place with `sweep report FOLDER_OF_SHARDS`", out)
 		}
 	}
@@ -48,7 +48,7 @@ func RewriteReports(suite *results.Suite, path string, inPlace, force bool, form
 		return rewriteRunReports(run, path, inPlace, force, formats)
 	}
 	held, _ := results.LoadIndex(filepath.Join(path, results.SuiteFileName)) // one that does not load counts as another suite
-	if held != nil && held.Baseline && !inPlace {
+	if held != nil && held.IsBaseline && !inPlace {
 		return BaselineOverwriteError(path)
 	}
 	out, err := lockFolder(path, SuiteKind, force || inPlace || held != nil && hasAllRunsOf(suite, held))
@@ -56,7 +56,7 @@ func RewriteReports(suite *results.Suite, path string, inPlace, force bool, form
 		return err
 	}
 	defer out.Unlock()
-	if err := out.RefuseUnownedFiles(FilesToReplace(suite)); err != nil && !inPlace && !force {
+	if err := out.RefuseUnownedFiles(SuiteFilesToReplace(suite)); err != nil && !inPlace && !force {
 		return err
 	}
 	// In place, a folder of shards gets no index of its own, so that a shard that comes late is still found.
@@ -69,7 +69,7 @@ func RewriteReports(suite *results.Suite, path string, inPlace, force bool, form
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, s := range suite.Sweeps {
 		if s.Run != nil {
-			group.Go(func() error { return writeRunReports(s.Dir, s.Run, formats) })
+			group.Go(func() error { return writeRunReports(s.LoadedFromDir, s.Run, formats) })
 		}
 	}
 	_, err = WriteSuiteReports(path, suite, formats)
@@ -79,7 +79,7 @@ func RewriteReports(suite *results.Suite, path string, inPlace, force bool, form
 
 // hasAllRunsOf reports whether a suite has every run that an earlier merge had.
 func hasAllRunsOf(suite, held *results.Suite) bool {
-	return !slices.ContainsFunc(held.Sweeps, func(old results.Sweep) bool { return old.Digest != nil && !hasRun(suite, old) })
+	return !slices.ContainsFunc(held.Sweeps, func(old results.Sweep) bool { return old.Digest != nil && !hasSameRun(suite, old) })
 }
 
 // copySuite writes the records, and then the index that names them. held is what the folder had, or nil.
@@ -89,11 +89,11 @@ func copySuite(out *Folder, suite, held *results.Suite) error {
 		between := *held
 		between.Sweeps = slices.Clone(held.Sweeps)
 		for i, old := range held.Sweeps {
-			if s := &between.Sweeps[i]; !hasRun(suite, old) {
+			if s := &between.Sweeps[i]; !hasSameRun(suite, old) {
 				s.State, s.Reason, s.Digest = results.Pending, "it was being replaced", nil
 			}
 		}
-		if err := ReplaceSuite(out, held, &between, func(old results.Sweep) bool { return hasRun(suite, old) }); err != nil {
+		if err := ReplaceSuite(out, held, &between, func(old results.Sweep) bool { return hasSameRun(suite, old) }); err != nil {
 			return err
 		}
 	}

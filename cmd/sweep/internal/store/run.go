@@ -13,14 +13,14 @@ import (
 // runReportNames are the files that writeRunReports may write.
 var runReportNames = []string{csvName, PageName, "chart.png", "chart.svg", "chart.pdf", t4Name, "curve.png", "curve.svg", "curve.pdf"}
 
-// RunFileNames are the files of a run to tell the user of, but for its page.
-func RunFileNames(run *results.Run) []string {
+// RunFilesToAnnounce are the files of a run to tell the user of, but for its page.
+func RunFilesToAnnounce(run *results.Run) []string {
 	return append([]string{results.FileName}, FileNames(tablesAndCharts(run, []chart.Format{chart.PNG}))...)
 }
 
 func tablesAndCharts(run *results.Run, formats []chart.Format) []View {
 	csv, t4 := View{"", csvName, renderer(report.CSV, results.SuiteOf(run))}, View{"", t4Name, renderer(report.T4, run)}
-	sweep, curve := ChartViews("chart", formats, chart.Sweep, run), ChartViews("curve", formats, chart.Curve, run)
+	sweep, curve := ChartViews("chart", formats, chart.Sweep, run), ChartViews("curve", formats, chart.SweepAtBestValues, run)
 	return map[results.Kind][]View{
 		results.Plain: append([]View{csv}, sweep...),
 		results.Tuned: slices.Concat([]View{csv, t4}, sweep, curve),
@@ -36,8 +36,8 @@ func SaveRun(dir string, run *results.Run, formats []chart.Format) error {
 	return draw()
 }
 
-// SaveRecord makes the folder, and returns the rest of SaveRun.
-func SaveRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
+// SaveRunRecord makes the folder, and returns the rest of SaveRun.
+func SaveRunRecord(dir string, run *results.Run, formats []chart.Format) (draw func() error, err error) {
 	if err := MakeFolder(dir); err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func SavePartial(dir string, run *results.Run) error {
 	if !slices.ContainsFunc(run.Points, func(p results.Point) bool { return p.Status == results.OK }) {
 		return nil
 	}
-	_, err := SaveRecord(dir, run, nil)
+	_, err := SaveRunRecord(dir, run, nil)
 	return err
 }
 
@@ -76,5 +76,5 @@ func WriteMissingReports(dir string, run *results.Run, formats []chart.Format) e
 }
 
 func removeRun(dir string) error {
-	return removeFolder(dir, append(slices.Clone(runReportNames), results.FileName))
+	return removeFilesAndFolderIfEmpty(dir, append(slices.Clone(runReportNames), results.FileName))
 }

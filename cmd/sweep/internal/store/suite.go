@@ -13,8 +13,8 @@ import (
 	"github.com/blocksweep/blocksweep/results/report"
 )
 
-// suiteFileNames are the files that WriteSuiteReports may write.
-var suiteFileNames = []string{"overview.png", "overview.svg", "overview.pdf", PageName, summaryName, csvName, junitName, benchstatName, githubName}
+// suiteReportNames are the files that WriteSuiteReports may write.
+var suiteReportNames = []string{"overview.png", "overview.svg", "overview.pdf", PageName, summaryName, csvName, junitName, benchstatName, githubBenchmarkName}
 
 // WriteSuiteReports writes the files that cover all the sweeps. It returns their report.
 func WriteSuiteReports(dir string, suite *results.Suite, formats []chart.Format) (*report.Document, error) {
@@ -27,9 +27,9 @@ func WriteSuiteReports(dir string, suite *results.Suite, formats []chart.Format)
 	return d, cmp.Or(viewsErr, chartsErr)
 }
 
-// FilesToReplace names what saving a suite would replace.
-func FilesToReplace(suite *results.Suite) []string {
-	names := slices.Clone(suiteFileNames)
+// SuiteFilesToReplace names what saving a suite would replace.
+func SuiteFilesToReplace(suite *results.Suite) []string {
+	names := slices.Clone(suiteReportNames)
 	for _, s := range suite.HeldSweeps() {
 		names = append(names, filepath.Join(s.Folder, results.FileName))
 	}
@@ -39,7 +39,7 @@ func FilesToReplace(suite *results.Suite) []string {
 // ReplaceSuite takes away an earlier suite's reports, switches the index, and then takes away the runs that are not kept.
 // So wherever it stops, the index names only whole records, and no report is of another.
 func ReplaceSuite(out *Folder, earlier, next *results.Suite, kept func(results.Sweep) bool) error {
-	err := replaceFile(out.RecordPath(), next.WriteJSON, func() error { return removeReports(out.Path, suiteFileNames) })
+	err := replaceFile(out.RecordPath(), next.WriteJSON, func() error { return removeReports(out.Path, suiteReportNames) })
 	for _, s := range earlier.Sweeps {
 		if err == nil && !kept(s) {
 			err = removeRun(filepath.Join(out.Path, s.Folder))
@@ -48,25 +48,25 @@ func ReplaceSuite(out *Folder, earlier, next *results.Suite, kept func(results.S
 	return err
 }
 
-func hasRun(suite *results.Suite, old results.Sweep) bool {
+func hasSameRun(suite *results.Suite, old results.Sweep) bool {
 	return slices.ContainsFunc(suite.Sweeps, func(s results.Sweep) bool {
 		return s.Folder == old.Folder && s.Digest != nil && old.Digest != nil && s.Digest.Started.Equal(old.Digest.Started)
 	})
 }
 
-// copyRun writes a sweep's run into its folder under a suite's, and sets its Dir.
+// copyRun writes a sweep's run into its folder under a suite's, and sets its LoadedFromDir.
 func copyRun(dir string, s *results.Sweep) error {
-	s.Dir = filepath.Join(dir, s.Folder)
-	if err := MakeFolder(s.Dir); err != nil {
+	s.LoadedFromDir = filepath.Join(dir, s.Folder)
+	if err := MakeFolder(s.LoadedFromDir); err != nil {
 		return err
 	}
-	return WriteFile(filepath.Join(s.Dir, results.FileName), s.Run.WriteJSON)
+	return WriteFile(filepath.Join(s.LoadedFromDir, results.FileName), s.Run.WriteJSON)
 }
 
 // SweepFolderName names a sweep's folder. It steps aside for the suite's own files. No ID ends in an underscore.
 func SweepFolderName(id string) string {
 	lower := strings.ToLower(id)
-	if lower == ComparisonFolder || lower == ChoiceFolder || slices.Contains(suiteFileNames, lower) || lower == results.SuiteFileName || lower == results.FileName {
+	if lower == ComparisonFolder || lower == ChoiceFolder || slices.Contains(suiteReportNames, lower) || lower == results.SuiteFileName || lower == results.FileName {
 		return id + "_"
 	}
 	return id

@@ -22,7 +22,7 @@ const (
 	junitName   = "junit.xml"
 	t4Name      = "t4.json"
 
-	benchstatName, githubName = "benchstat.txt", "github-benchmark.json"
+	benchstatName, githubBenchmarkName = "benchstat.txt", "github-benchmark.json"
 )
 
 // View is one form of results: a report, a table or a chart.
@@ -85,7 +85,7 @@ func SuiteViews(d *report.Document, suite *results.Suite) []View {
 	}
 	return append(documentViews(d, summaryName, PageName), View{"json", "", record},
 		View{"csv", csvName, renderer(report.CSV, suite)}, View{"junit", junitName, renderer(report.JUnit, suite)},
-		View{"benchstat", benchstatName, renderer(report.Benchstat, suite)}, View{"github-benchmark", githubName, renderer(report.GitHubBenchmark, suite)})
+		View{"benchstat", benchstatName, renderer(report.Benchstat, suite)}, View{"github-benchmark", githubBenchmarkName, renderer(report.GitHubBenchmark, suite)})
 }
 
 // HistoryViews are a chart for each model of GPU, and the forms of a history's report.

@@ -33,8 +33,8 @@ type Suite struct {
 	gpus          []results.Device
 	reportWriters errgroup.Group
 
-	mutex         sync.Mutex // guards the index while the GPUs run
-	unsavedSweeps int        // that have ended since it was saved
+	mutex                 sync.Mutex // guards the index while the GPUs run
+	sweepsSinceIndexSaved int        // that have ended since it was saved
 }
 
 // Job is one sweep of this shard.
@@ -62,8 +62,8 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 		return nil, err
 	}
 	s := &Suite{Options: o, planner: planner, Index: &results.Suite{
-		Format: results.Format, ToolVersion: version.String(), Name: file.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
-		Shards: o.Shards, HeldShards: []int{o.Shard}, Sweeps: make([]results.Sweep, len(file.Sweeps)),
+		Format: results.FormatVersion, ToolVersion: version.String(), Name: file.Name, Started: time.Now().UTC().Truncate(time.Millisecond),
+		ShardCount: o.Shards, HeldShards: []int{o.Shard}, Sweeps: make([]results.Sweep, len(file.Sweeps)),
 	}}
 	noted := map[string]bool{}
 	for i, asked := range file.Sweeps {
@@ -84,7 +84,7 @@ func Plan(ctx context.Context, planner request.Planner, path string, o Options) 
 		case j.err == nil:
 			j.Sweep.Fingerprint = planner.Fingerprint(asked.Request, j.Plan.Kernel)
 		default:
-			j.Sweep.State, j.Sweep.Reason = results.Unmeasured, j.err.Error()
+			j.Sweep.State, j.Sweep.Reason = results.SetupFailed, j.err.Error()
 			note = fmt.Sprintf("warning: %s cannot run: %v", j.Sweep.Label(), j.err)
 		}
 		if !noted[note] {

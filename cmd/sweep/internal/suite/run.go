@@ -40,7 +40,7 @@ func (s *Suite) Measure(ctx context.Context) error {
 		group.Go(func() error { return q.measure(ctx) })
 	}
 	err := group.Wait()
-	if s.unsavedSweeps > 0 {
+	if s.sweepsSinceIndexSaved > 0 {
 		return cmp.Or(err, s.saveIndex()) // even after an error, for the sweeps that did finish
 	}
 	return err
@@ -83,7 +83,7 @@ func (q *gpuQueue) saveJob(j *Job, run *results.Run, sweepErr error) error {
 		return q.recordFinishedJob(j, nil, sweepErr)
 	}
 	run.Fingerprint = j.Sweep.Fingerprint
-	draw, err := store.SaveRecord(q.folderOf(j), run, q.Formats)
+	draw, err := store.SaveRunRecord(q.folderOf(j), run, q.Formats)
 	if err == nil {
 		err = q.recordFinishedJob(j, run, sweepErr)
 	}
@@ -103,7 +103,7 @@ func (q *gpuQueue) recordFinishedJob(j *Job, run *results.Run, sweepErr error) e
 	defer q.mutex.Unlock()
 	j.setOutcome(run, sweepErr)
 	ended := lists.Count(q.Jobs, func(j *Job) bool { return j.Sweep.State != results.Pending })
-	if q.unsavedSweeps++; q.unsavedSweeps*maxIndexSaves >= len(q.Index.Sweeps) {
+	if q.sweepsSinceIndexSaved++; q.sweepsSinceIndexSaved*maxIndexSaves >= len(q.Index.Sweeps) {
 		if err := q.saveIndex(); err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (j *Job) setOutcome(run *results.Run, err error) {
 		j.Sweep.SetRun(run)
 		j.Sweep.Run = nil // so that a long suite does not grow; WriteReports brings it back
 	} else if !errors.Is(err, context.Canceled) {
-		j.Sweep.State = results.Unmeasured
+		j.Sweep.State = results.SetupFailed
 	}
 	switch j.err = blame.On(blame.Machine, err); {
 	case err != nil && !errors.Is(err, context.Canceled):
@@ -129,7 +129,7 @@ func (j *Job) setOutcome(run *results.Run, err error) {
 }
 
 func (s *Suite) saveIndex() error {
-	s.unsavedSweeps = 0
+	s.sweepsSinceIndexSaved = 0
 	return store.WriteFile(s.out.RecordPath(), s.Index.WriteJSON)
 }
 

@@ -17,7 +17,7 @@ func (s *Suite) PrepareFolderAndGPUs(ctx context.Context, out *store.Folder) err
 	s.out = out
 	earlier, err := s.loadEarlierIndex()
 	if err == nil && !s.Force {
-		err = out.RefuseUnownedFiles(store.FilesToReplace(s.Index))
+		err = out.RefuseUnownedFiles(store.SuiteFilesToReplace(s.Index))
 	}
 	if err != nil {
 		return err
@@ -57,11 +57,11 @@ func (s *Suite) loadEarlierIndex() (*results.Suite, error) {
 		return nil, fmt.Errorf("%w, or start again with --force", err)
 	case err != nil:
 		return nil, nil // it is to be replaced
-	case held.Baseline:
+	case held.IsBaseline:
 		return nil, store.BaselineOverwriteError(s.out.Path)
-	case s.Resume && (held.Name != s.Index.Name || held.Shards != s.Index.Shards || !slices.Equal(held.HeldShards, s.Index.HeldShards)):
+	case s.Resume && (held.Name != s.Index.Name || held.ShardCount != s.Index.ShardCount || !slices.Equal(held.HeldShards, s.Index.HeldShards)):
 		return nil, fmt.Errorf("%s holds shard %d/%d of %q, so there is nothing of this one to resume; give the same suite and --shard, or choose another --out",
-			s.out.Path, held.HeldShards[0], held.Shards, held.Name)
+			s.out.Path, held.HeldShards[0], held.ShardCount, held.Name)
 	}
 	return held, nil
 }

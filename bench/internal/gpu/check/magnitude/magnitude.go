@@ -24,13 +24,13 @@ func (s *Histogram) Count() (total int64) {
 	return total
 }
 
-// ofExponent is that of the middle of a power of two.
-func ofExponent(exponent float64) float64 { return math.Exp2(exponent - 1023 + 0.5) }
+// magnitudeOfExponent is that of the middle of a power of two.
+func magnitudeOfExponent(exponent float64) float64 { return math.Exp2(exponent - 1023 + 0.5) }
 
-// TypicalSizeNearZero returns the geometric mean size of the values that are spread around zero, as sums of terms of both signs are.
+// TypicalNearZero returns the geometric mean size of the values that are spread around zero, as sums of terms of both signs are.
 // Each power of two then holds about as many as all below it. Larger values that break this pattern, however many, do not count.
 // It returns 0 if the smallest values show no such spread.
-func TypicalSizeNearZero(values []float64) float64 {
+func TypicalNearZero(values []float64) float64 {
 	const (
 		enough = 32   // values, to tell the pattern from chance
 		lone   = 1000 // times smaller than the smallest of so many is expected to be
@@ -58,16 +58,16 @@ func TypicalSizeNearZero(values []float64) float64 {
 	for _, count := range sizes[:max(0, int(mean)-1)] {
 		near += count
 	}
-	scale := ofExponent(mean)
-	if near < max(4, below/50) || ofExponent(float64(lowest)) < scale/float64(below*lone) {
+	scale := magnitudeOfExponent(mean)
+	if near < max(4, below/50) || magnitudeOfExponent(float64(lowest)) < scale/float64(below*lone) {
 		return 0
 	}
 	return scale
 }
 
-// ScaleOfSteps is for sums of whole multiples of one step, which can cancel exactly. Given two roundings of them,
+// ScaleOfQuantizedSums is for sums of whole multiples of one step, which can cancel exactly. Given two roundings of them,
 // it returns the scale at which a hundredth of that step passes, or 0 if the values have no step.
-func ScaleOfSteps(a, b []float64, tolerance float64) float64 {
+func ScaleOfQuantizedSums(a, b []float64, tolerance float64) float64 {
 	const slack, mostSteps = 0.01, 64
 	var rounded []float64
 	for i := range a {
@@ -115,7 +115,7 @@ func TypicalOfSmallest(values []float64) float64 {
 	if below == 0 {
 		return 0
 	}
-	return ofExponent(float64(exponents) / float64(below))
+	return magnitudeOfExponent(float64(exponents) / float64(below))
 }
 
 // CountNegligible counts the numbers that are a thousand times smaller than all the others, and together smaller than limit.
@@ -129,7 +129,7 @@ func (s *Histogram) CountNegligible(limit float64) (dwarfed int64) {
 		if below > 1 && exponent-last > exponentGap && total < limit {
 			dwarfed = below
 		}
-		below, total, last = below+count, total+float64(count)*ofExponent(float64(exponent)), exponent
+		below, total, last = below+count, total+float64(count)*magnitudeOfExponent(float64(exponent)), exponent
 	}
 	return dwarfed
 }

@@ -24,8 +24,8 @@ func TestLargeValuesDoNotRaiseTheScaleNearZero(t *testing.T) {
 		mask := -math.Pow(10, rapid.Float64Range(2, 300).Draw(t, "the mask's exponent"))
 		masks := draws(t, 100, func(r *rand.Rand) float64 { return mask * (1 + r.Float64()) })
 		sums := draws(t, 2000, (*rand.Rand).NormFloat64)
-		assert.LessOrEqual(t, TypicalSizeNearZero(slices.Concat(sums, masks)), 1.0)
-		assert.LessOrEqual(t, TypicalSizeNearZero(append(masks, 1.5)), 1.5)
+		assert.LessOrEqual(t, TypicalNearZero(slices.Concat(sums, masks)), 1.0)
+		assert.LessOrEqual(t, TypicalNearZero(append(masks, 1.5)), 1.5)
 	})
 }
 
@@ -35,9 +35,9 @@ func TestTheScaleNearZeroIsThatOfTheTerms(t *testing.T) {
 	for range 50_000 {
 		sums, wide = append(sums, 1000*random.NormFloat64()), append(wide, math.Exp(-60*random.Float64()))
 	}
-	assert.InEpsilon(t, 530, TypicalSizeNearZero(sums), 0.1, "the geometric mean size of a normal distribution")
-	assert.Less(t, TypicalSizeNearZero(wide), 1e-24, "values that are spread over the powers of ten do not cancel")
-	assert.Zero(t, TypicalSizeNearZero([]float64{300, -120, 0.02}), "too few to tell")
+	assert.InEpsilon(t, 530, TypicalNearZero(sums), 0.1, "the geometric mean size of a normal distribution")
+	assert.Less(t, TypicalNearZero(wide), 1e-24, "values that are spread over the powers of ten do not cancel")
+	assert.Zero(t, TypicalNearZero([]float64{300, -120, 0.02}), "too few to tell")
 }
 
 func TestDwarfedNumbersAreCounted(t *testing.T) {
@@ -55,9 +55,9 @@ func TestOnlyWholeMultiplesHaveAStep(t *testing.T) {
 		v, w := 0.1*float64(i-100), math.Sqrt(float64(i))
 		a, b, uneven, unevenB = append(a, v), append(b, v+1e-6), append(uneven, w), append(unevenB, w+1e-6)
 	}
-	assert.InEpsilon(t, 10, ScaleOfSteps(a, b, 1e-4), 0.01)
-	assert.Zero(t, ScaleOfSteps(uneven, unevenB, 1e-4))
-	assert.Zero(t, ScaleOfSteps(a, a, 1e-4), "values that are equal show no rounding")
+	assert.InEpsilon(t, 10, ScaleOfQuantizedSums(a, b, 1e-4), 0.01)
+	assert.Zero(t, ScaleOfQuantizedSums(uneven, unevenB, 1e-4))
+	assert.Zero(t, ScaleOfQuantizedSums(a, a, 1e-4), "values that are equal show no rounding")
 }
 
 func TestMasksDoNotRaiseWhatIsTypical(t *testing.T) {

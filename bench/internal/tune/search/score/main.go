@@ -54,7 +54,7 @@ func (r recordedSpace) score(first, seeds, ahead int) (medians [len(evaluationCo
 		return nil
 	})
 	for i, mark := range evaluationCounts {
-		medians[i] = stats.Median(lists.Map(found, func(best []float64) float64 { return r.optimum / best[min(mark, len(best))-1] }))
+		medians[i] = stats.Median(lists.Map(found, func(best []float64) float64 { return r.bestTime / best[min(mark, len(best))-1] }))
 	}
 	return medians, time.Duration(stats.Median(took))
 }

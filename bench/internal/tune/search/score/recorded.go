@@ -18,13 +18,13 @@ import (
 // recordedSpace is a space with the time of every allowed combination.
 type recordedSpace struct {
 	search.Space
-	times   map[search.Index]float64 // +Inf for one that failed
-	optimum float64
+	times    map[search.Index]float64 // +Inf for one that failed
+	bestTime float64
 }
 
 // load reads a column for each parameter, and then time_ms and status.
 func load(path string) (recordedSpace, error) {
-	r := recordedSpace{times: map[search.Index]float64{}, optimum: math.Inf(1)}
+	r := recordedSpace{times: map[search.Index]float64{}, bestTime: math.Inf(1)}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return r, err
@@ -55,7 +55,7 @@ func load(path string) (recordedSpace, error) {
 				return r, fmt.Errorf("line %d: %q is no time", i+2, text)
 			}
 		}
-		r.times[r.Index(places[i])], r.optimum = time, min(r.optimum, time)
+		r.times[r.Index(places[i])], r.bestTime = time, min(r.bestTime, time)
 	}
 	r.Allowed = func(places []int) bool { return r.times[r.Index(places)] > 0 }
 	return r, nil

@@ -35,7 +35,7 @@ type sweepBuilder struct {
 	err            error
 }
 
-func (e *sweepBuilder) addError(at word, key string, err error) {
+func (e *sweepBuilder) keepFirstError(at word, key string, err error) {
 	if e.err == nil && err != nil {
 		e.err = at.Errorf("%s: %w", key, err)
 	}
@@ -43,28 +43,28 @@ func (e *sweepBuilder) addError(at word, key string, err error) {
 
 func (e *sweepBuilder) addKernel(k kernelKeys) {
 	if k.Kernel.Text == "" {
-		e.addError(k.Kernel, "kernel", errors.New("it is missing; name a built-in or a file, as in `kernel: saxpy`. Inside { }, a list needs its [ ]"))
+		e.keepFirstError(k.Kernel, "kernel", errors.New("it is missing; name a built-in or a file, as in `kernel: saxpy`. Inside { }, a list needs its [ ]"))
 	}
 	common := Sweep{Line: k.Kernel.Line, Request: e.request(k)}
 	common.Kernel = cmp.Or(k.Name.Text, k.Entry.Text, plainfile.Stem(common.Request.Kernel))
-	common.ThresholdPct = parseKey(e, "threshold", cmp.Or(k.Settings.Threshold, e.defaults.Threshold), parse.Threshold)
-	if len(k.Sizes) == 0 {
-		k.Sizes = []problemSize{{}}
+	common.ThresholdPct = parseKey(e, "threshold", cmp.Or(k.Settings.RegressionThreshold, e.defaults.RegressionThreshold), parse.ThresholdPct)
+	if len(k.ProblemSizes) == 0 {
+		k.ProblemSizes = []problemSize{{}}
 	}
-	if names := unbracedSizePairs(k.Sizes); names != "" {
-		e.addError(k.Sizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
+	if names := unbracedSizePairs(k.ProblemSizes); names != "" {
+		e.keepFirstError(k.ProblemSizes[0].values[0].Name, "sizes", fmt.Errorf("each item is a problem of its own; write [{%s}] for one, or each in { } for several", names))
 	}
 	caches := e.cacheStates(k.Settings.Cache)
 	ranges := e.blockRanges(k, len(caches))
-	for _, problem := range k.Sizes {
+	for _, problem := range k.ProblemSizes {
 		for _, r := range ranges {
 			for _, cache := range caches {
 				s := common
-				s.Range, s.Request.Plan.Blocks, s.Request.Plan.Cache = r.Name.Text, r.Value, cache
+				s.BlockRangeName, s.Request.Plan.Blocks, s.Request.Plan.Cache = r.Name.Text, r.Value, cache
 				if len(caches) > 1 && cache == results.Warm { // the cold one keeps its ID, and so its baseline
-					s.Range = strings.TrimSpace(s.Range + " " + string(cache))
+					s.BlockRangeName = strings.TrimSpace(s.BlockRangeName + " " + string(cache))
 				}
-				e.setProblem(&s, k.Set, problem)
+				e.setProblem(&s, k.FixedParameters, problem)
 				if e.addSweep(s, k.Kernel); e.err != nil {
 					return
 				}
@@ -83,7 +83,7 @@ func (e *sweepBuilder) cacheStates(own words) []results.Cache {
 	}
 	caches := lists.Map(own, func(w word) results.Cache { return results.Cache(strings.ToLower(w.Text)) })
 	if len(own) > 1 && !slices.Equal(slices.Sorted(slices.Values(caches)), []results.Cache{results.Cold, results.Warm}) {
-		e.addError(own[0], "cache", errors.New("a list must have each state once; write cold, warm or [cold, warm]"))
+		e.keepFirstError(own[0], "cache", errors.New("a list must have each state once; write cold, warm or [cold, warm]"))
 	}
 	return caches
 }
@@ -108,10 +108,10 @@ func unbracedSizePairs(sizes []problemSize) string {
 func (e *sweepBuilder) addSweep(s Sweep, at word) {
 	s.ID = slug.Of(s.Label())
 	if line, taken := e.lineByID[strings.ToLower(s.ID)]; taken {
-		e.addError(at, s.ID, fmt.Errorf("line %d has this sweep already; leave one out, or give one its own `name`", line))
+		e.keepFirstError(at, s.ID, fmt.Errorf("line %d has this sweep already; leave one out, or give one its own `name`", line))
 	}
 	if len(e.sweeps) == limit.Sweeps {
-		e.addError(at, s.ID, fmt.Errorf("a suite has at most %s; split it", count.Of(limit.Sweeps, "sweep")))
+		e.keepFirstError(at, s.ID, fmt.Errorf("a suite has at most %s; split it", count.Of(limit.Sweeps, "sweep")))
 	}
 	e.sweeps, e.lineByID[strings.ToLower(s.ID)] = append(e.sweeps, s), s.Line
 }
@@ -122,8 +122,8 @@ func (e *sweepBuilder) request(k kernelKeys) request.Request {
 		Vary:        results.Axis(strings.ToLower(k.Vary.Text)),
 		Repeats:     int(e.parseCount("repeats", cmp.Or(own.Repeats, defaults.Repeats), math.MaxInt32)),
 		Seed:        uint64(e.parseCount("seed", cmp.Or(own.Seed, defaults.Seed), limit.Count)),
-		BlocksPerSM: int(e.parseCount("blocks_per_sm", k.BlocksPerSM, math.MaxInt32)),
-		Exact:       *cmp.Or(own.Exact, defaults.Exact, new(false)),
+		BlocksPerSM: int(e.parseCount("blocks_per_sm", k.MaxBlocksPerSM, math.MaxInt32)),
+		Exact:       *cmp.Or(own.NoSpareThreads, defaults.NoSpareThreads, new(false)),
 		Timing:      results.TimingMode(strings.ToLower(cmp.Or(own.Timing, defaults.Timing).Text)),
 		Energy:      *cmp.Or(own.Energy, defaults.Energy, new(false)),
 		Counters:    *cmp.Or(own.Counters, defaults.Counters, new(false)),
@@ -136,13 +136,13 @@ func (e *sweepBuilder) request(k kernelKeys) request.Request {
 	if k.Source.Text != "" {
 		r.Source = plainfile.ResolvePath(e.dir, k.Source.Text)
 	}
-	if sides := parseKey(e, "current", k.Current, dim.Parse); sides != nil {
+	if sides := parseKey(e, "current", k.CurrentBlock, dim.Parse); sides != nil {
 		r.Plan.Current = dim.Of(sides...)
 	}
 	r.Include = lists.Map(k.Include, func(folder word) string { return plainfile.ResolvePath(e.dir, folder.Text) })
-	r.Defines, r.Options = yamlfile.Defines(k.Defines), yamlfile.Texts(k.Options)
-	r.Plan.RegisterCaps = lists.Map(k.Registers, func(w word) int { return int(e.parseCount("registers", w, math.MaxInt32)) })
-	r.Plan.Timeout = parseKey(e, "timeout", cmp.Or(own.Timeout, defaults.Timeout), parse.Duration)
+	r.Defines, r.Options = yamlfile.FormatDefines(k.Defines), yamlfile.Texts(k.CompilerOptions)
+	r.Plan.RegisterCaps = lists.Map(k.RegisterCaps, func(w word) int { return int(e.parseCount("registers", w, math.MaxInt32)) })
+	r.Plan.Timeout = parseKey(e, "timeout", cmp.Or(own.LaunchTimeout, defaults.LaunchTimeout), parse.Duration)
 	axes, err := yamlfile.ParseTuneAxes(k.Tune)
 	r.Plan.Tune, e.err = axes, cmp.Or(e.err, err)
 	ownLimits := e.tuningLimits(own)
@@ -162,7 +162,7 @@ func parseKey[T any](e *sweepBuilder, key string, at word, read func(string) (T,
 		return value
 	}
 	value, err := read(at.Text)
-	e.addError(at, key, err)
+	e.keepFirstError(at, key, err)
 	return value
 }
 
@@ -177,20 +177,20 @@ func (e *sweepBuilder) blockRanges(k kernelKeys, sweepsEach int) (ranges yamlfil
 		axis = ""
 	}
 	// Another axis takes one block size, which the suite's range is not.
-	if keys.Blocks == nil && keys.Ranges == nil && axis == "" {
+	if keys.Blocks == nil && keys.BlockRanges == nil && axis == "" {
 		keys = e.defaults
 	}
-	if len(keys.Ranges) == 0 {
-		keys.Ranges = yamlfile.OrderedMap[words]{{Value: keys.Blocks}}
+	if len(keys.BlockRanges) == 0 {
+		keys.BlockRanges = yamlfile.OrderedMap[words]{{Value: keys.Blocks}}
 	} else if keys.Blocks != nil {
-		e.addError(keys.Ranges[0].Name, "ranges", errors.New("`blocks` chooses the sizes too; give one of them"))
+		e.keepFirstError(keys.BlockRanges[0].Name, "ranges", errors.New("`blocks` chooses the sizes too; give one of them"))
 	}
-	for _, r := range keys.Ranges {
+	for _, r := range keys.BlockRanges {
 		var blocks []dim.Dim
 		if len(r.Value) > 0 && e.err == nil {
 			blocks = e.parseBlocks(r.Value)
-			if e.blockSizeCount += len(blocks) * len(k.Sizes) * sweepsEach; e.blockSizeCount > limit.SuiteBlockSizes {
-				e.addError(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteBlockSizes, "block size")))
+			if e.blockSizeCount += len(blocks) * len(k.ProblemSizes) * sweepsEach; e.blockSizeCount > limit.SuiteBlockSizes {
+				e.keepFirstError(r.Value[0], "blocks", fmt.Errorf("a suite's sweeps have at most %s in all; split it", count.Of(limit.SuiteBlockSizes, "block size")))
 			}
 		}
 		ranges = append(ranges, yamlfile.Pair[[]dim.Dim]{Name: word{Text: strings.TrimSpace(axis + " " + r.Name.Text)}, Value: blocks})
@@ -201,7 +201,7 @@ func (e *sweepBuilder) blockRanges(k kernelKeys, sweepsEach int) (ranges yamlfil
 func (e *sweepBuilder) parseBlocks(list words) []dim.Dim {
 	if first := &list[0]; e.parsedBlocks[first] == nil {
 		blocks, err := dim.ParseList(strings.Join(yamlfile.Texts(list), ","))
-		e.addError(*first, "blocks", err)
+		e.keepFirstError(*first, "blocks", err)
 		e.parsedBlocks[first] = blocks
 	}
 	return e.parsedBlocks[&list[0]]
@@ -212,9 +212,9 @@ func (e *sweepBuilder) setProblem(s *Sweep, fixed yamlfile.OrderedMap[word], pro
 	for _, p := range slices.Concat(fixed, problem.values) {
 		switch {
 		case p.Value.Line == 0:
-			e.addError(p.Name, p.Name.Text, errors.New("it has no value; give one"))
-		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.endsCommaNumber):
-			e.addError(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
+			e.keepFirstError(p.Name, p.Name.Text, errors.New("it has no value; give one"))
+		case p.Name.Text == threadsKey && len(p.Value.Text) == 3 && (p.Value.Text[0] == '0' || problem.endsCommaSplitNumber):
+			e.keepFirstError(p.Name, "sizes", errors.New("commas separate the sizes, so write 4096 or 4_096, not 4,096; between small sizes, put a space after each"))
 		case p.Name.Text == threadsKey:
 			s.Request.Plan.Threads = e.parseCount(threadsKey, p.Value, limit.Count)
 		default:
@@ -222,14 +222,14 @@ func (e *sweepBuilder) setProblem(s *Sweep, fixed yamlfile.OrderedMap[word], pro
 		}
 	}
 	if s.Request.Plan.Vary.Info().WorkFollowsGrid && s.Request.Plan.Threads != 0 {
-		e.addError(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
+		e.keepFirstError(word{Line: s.Line}, "vary", errors.New("the grid sets the thread count itself; choose its largest with `blocks_per_sm`, not `sizes`"))
 	}
 	labels := map[string]string{}
 	for _, p := range problem.values {
 		labels[p.Name.Text] = canonicalNumber(p.Value.Text)
 	}
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		s.Size = strings.TrimSpace(s.Size + " " + name + "=" + labels[name])
+		s.ProblemSize = strings.TrimSpace(s.ProblemSize + " " + name + "=" + labels[name])
 	}
 }
 

@@ -25,17 +25,17 @@ type suiteKeys struct {
 
 // settingKeys may stand at the top, for every kernel, or with one.
 type settingKeys struct {
-	Blocks    words                      `yaml:"blocks"`
-	Ranges    yamlfile.OrderedMap[words] `yaml:"ranges"`
-	Threshold word                       `yaml:"threshold"`
-	Cache     words                      `yaml:"cache"`
-	Timing    word                       `yaml:"timing"`
-	Energy    *bool                      `yaml:"energy"`
-	Counters  *bool                      `yaml:"counters"`
-	Repeats   word                       `yaml:"repeats"`
-	Seed      word                       `yaml:"seed"`
-	Timeout   word                       `yaml:"timeout"`
-	Exact     *bool                      `yaml:"exact"`
+	Blocks              words                      `yaml:"blocks"`
+	BlockRanges         yamlfile.OrderedMap[words] `yaml:"ranges"`
+	RegressionThreshold word                       `yaml:"threshold"`
+	Cache               words                      `yaml:"cache"`
+	Timing              word                       `yaml:"timing"`
+	Energy              *bool                      `yaml:"energy"`
+	Counters            *bool                      `yaml:"counters"`
+	Repeats             word                       `yaml:"repeats"`
+	Seed                word                       `yaml:"seed"`
+	LaunchTimeout       word                       `yaml:"timeout"`
+	NoSpareThreads      *bool                      `yaml:"exact"`
 
 	Budget         word `yaml:"budget"`
 	CompileTimeout word `yaml:"compile_timeout"`
@@ -45,21 +45,21 @@ type kernelKeys struct {
 	Kernel word `yaml:"kernel"`
 	Name   word `yaml:"name"`
 
-	Source  word                      `yaml:"source"`
-	Current word                      `yaml:"current"`
-	Entry   word                      `yaml:"entry"`
-	Include words                     `yaml:"include"`
-	Defines yamlfile.OrderedMap[word] `yaml:"defines"`
-	Options words                     `yaml:"compiler_options"`
+	Source          word                      `yaml:"source"`
+	CurrentBlock    word                      `yaml:"current"`
+	Entry           word                      `yaml:"entry"`
+	Include         words                     `yaml:"include"`
+	Defines         yamlfile.OrderedMap[word] `yaml:"defines"`
+	CompilerOptions words                     `yaml:"compiler_options"`
 
-	Set   yamlfile.OrderedMap[word]       `yaml:"set"`
-	Sizes yamlfile.OneOrMany[problemSize] `yaml:"sizes"`
-	Tune  yamlfile.OrderedMap[words]      `yaml:"tune"`
+	FixedParameters yamlfile.OrderedMap[word]       `yaml:"set"`
+	ProblemSizes    yamlfile.OneOrMany[problemSize] `yaml:"sizes"`
+	Tune            yamlfile.OrderedMap[words]      `yaml:"tune"`
 
-	Vary        word        `yaml:"vary"`
-	BlocksPerSM word        `yaml:"blocks_per_sm"`
-	Registers   words       `yaml:"registers"`
-	Settings    settingKeys `yaml:",inline"`
+	Vary           word        `yaml:"vary"`
+	MaxBlocksPerSM word        `yaml:"blocks_per_sm"`
+	RegisterCaps   words       `yaml:"registers"`
+	Settings       settingKeys `yaml:",inline"`
 }
 
 // UnmarshalYAML also takes the kernel alone.
@@ -76,8 +76,8 @@ func (k *kernelKeys) UnmarshalYAML(node ast.Node) error {
 type problemSize struct {
 	values      yamlfile.OrderedMap[word]
 	hasNoBraces bool // one name and its value
-	// endsCommaNumber means that it ends a power of two that was written with commas, as in 16,777,216. Other such lists are as good as any.
-	endsCommaNumber bool
+	// endsCommaSplitNumber means that it ends a power of two that was written with commas, as in 16,777,216. Other such lists are as good as any.
+	endsCommaSplitNumber bool
 }
 
 // threadsKey can be no parameter's name, since a spec may not define it.
@@ -89,7 +89,7 @@ func (s *problemSize) UnmarshalYAML(node ast.Node) error {
 		s.hasNoBraces = len(mapping.Values) == 1 && mapping.Start.Type != token.MappingStartType
 		return s.values.UnmarshalYAML(node)
 	}
-	s.endsCommaNumber = endsCommaSplitPowerOfTwo(node.GetToken())
+	s.endsCommaSplitNumber = endsCommaSplitPowerOfTwo(node.GetToken())
 	s.values = yamlfile.OrderedMap[word]{{Name: word{Text: threadsKey, Line: yamlfile.EmptyWordAt(node).Line}}}
 	return s.values[0].Value.UnmarshalYAML(node)
 }

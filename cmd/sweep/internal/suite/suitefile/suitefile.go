@@ -45,12 +45,12 @@ func Load(path string) (*Suite, error) {
 	return suite, nil
 }
 
-var specPattern = regexp.MustCompile(`(?m)^file:`)
+var specFileKeyPattern = regexp.MustCompile(`(?m)^file:`)
 
 func parseSuite(data []byte, path string) (*Suite, error) {
 	text := plainfile.NormalizedText(data)
 	file, err := yamlfile.Decode[suiteKeys](text, keysHelp)
-	if err != nil && specPattern.MatchString(text) {
+	if err != nil && specFileKeyPattern.MatchString(text) {
 		return nil, errors.New("it has a `file`, so it is a spec and not a suite; sweep it with `sweep --kernel`")
 	} else if err != nil {
 		return nil, err

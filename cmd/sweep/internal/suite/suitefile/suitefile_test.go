@@ -66,7 +66,7 @@ kernels:
 	assert.Equal(t, Sweep{Sweep: results.Sweep{ID: "saxpy", Kernel: "saxpy", ThresholdPct: 4}, Line: 8, Request: request.Request{
 		Kernel: "saxpy", Plan: bench.Plan{Set: map[string]string{}, Blocks: []dim.Dim{dim.Of(64), dim.Of(128)}, Repeats: 7, Exact: true, Timeout: time.Minute},
 	}}, suite.Sweeps[0])
-	assert.Equal(t, Sweep{Sweep: results.Sweep{ID: "add_n-3", Kernel: "add", Size: "n=3", ThresholdPct: 0.5}, Line: 9, Request: request.Request{
+	assert.Equal(t, Sweep{Sweep: results.Sweep{ID: "add_n-3", Kernel: "add", ProblemSize: "n=3", ThresholdPct: 0.5}, Line: 9, Request: request.Request{
 		Kernel: "perf/k.cu", Entry: "add", Include: []string{"perf/inc"}, Defines: []string{"A=1", "B"}, Options: []string{"-G"},
 		Plan: bench.Plan{Seed: 9, Set: map[string]string{"a": "1", "n": "3"}, Blocks: []dim.Dim{dim.Of(32)}, Cache: "warm", Repeats: 7, Timeout: time.Minute},
 	}}, suite.Sweeps[1])

@@ -15,24 +15,24 @@ import (
 // basicBlock is instructions that a warp executes together, with no label or branch among them.
 type basicBlock struct {
 	mix instructionMix
-	// trips says after how many round trips to memory a register has its value, and storeTrips after how many the last store is issued.
-	trips       map[string]int
-	storeTrips  int
-	mentions    map[string]int // in the function
-	aligned     alignment
-	loadsByTrip map[int]int // in each round trip
-	accesses    []*access
-	mergeable   []*access // in shared memory, whose address and guard have not changed since
+	// tripsByRegister says after how many round trips to memory a register has its value, and tripsBeforeLastStore after how many the last store is issued.
+	tripsByRegister      map[string]int
+	tripsBeforeLastStore int
+	mentions             map[string]int // in the function
+	aligned              alignment
+	loadsByTrip          map[int]int // in each round trip
+	accesses             []*access
+	mergeable            []*access // in shared memory, whose address and guard have not changed since
 }
 
-// maxRunLength keeps each of a run's tallies within a byte.
-const maxRunLength = 190
+// maxBasicBlockInstructions keeps each of a basic block's tallies within a byte.
+const maxBasicBlockInstructions = 190
 
-// addCounts splits a function into runs, and inserts the calls that count each.
-func addCounts(c *rewrite.Copy, f *ptx.Function, symbols map[string]ptx.Declaration) {
-	mentions, aligned := c.WordCounts(f), alignmentIn(f, symbols)
+// insertCountingCalls splits a function into basic blocks, and inserts the calls that count each.
+func insertCountingCalls(c *rewrite.Copy, f *ptx.Function, symbols map[string]ptx.Declaration) {
+	mentions, aligned := c.CountWordsInBodies(f), alignmentIn(f, symbols)
 	for code := f.Code().Instructions; len(code) > 0; {
-		r := &basicBlock{trips: map[string]int{}, loadsByTrip: map[int]int{}, mentions: mentions, aligned: aligned}
+		r := &basicBlock{tripsByRegister: map[string]int{}, loadsByTrip: map[int]int{}, mentions: mentions, aligned: aligned}
 		start := code[0].Start
 		for more := true; more; code = code[1:] {
 			r.addInstruction(code[0])
@@ -49,7 +49,7 @@ func addCounts(c *rewrite.Copy, f *ptx.Function, symbols map[string]ptx.Declarat
 
 // endsBetween lets nothing come between a call and the passing of its arguments or its result.
 func (r *basicBlock) endsBetween(last, next *ptx.Instruction) bool {
-	return last.Is("bra", "brx", "ret", "exit") || next.Labelled || r.mix[instructions] > maxRunLength && !next.Is("call") && !next.Has("param")
+	return last.Is("bra", "brx", "ret", "exit") || next.Labelled || r.mix[instructions] > maxBasicBlockInstructions && !next.Is("call") && !next.HasModifier("param")
 }
 
 func (r *basicBlock) addInstruction(in *ptx.Instruction) {
@@ -59,12 +59,12 @@ func (r *basicBlock) addInstruction(in *ptx.Instruction) {
 	written, read := in.Registers()
 	// The compiler writes atom even where the old value is dropped.
 	isRead := func(register string) bool { return r.mentions[register] > 1 }
-	trips := r.trips[strings.TrimPrefix(in.Guard, "!")]
+	trips := r.tripsByRegister[strings.TrimPrefix(in.Guard, "!")]
 	for _, name := range read {
-		trips = max(trips, r.trips[name])
+		trips = max(trips, r.tripsByRegister[name])
 	}
 	if in.Is("bar", "barrier") {
-		r.storeTrips = r.mix[roundTrips]
+		r.tripsBeforeLastStore = r.mix[roundTrips]
 	}
 	for _, used := range in.Accesses() {
 		a := &access{Access: used, insertAt: in.Start, flags: flagsOf(in) | (bits.Len(uint(max(1, used.Bytes))) - 1), offsets: []int{used.Offset}}
@@ -79,11 +79,11 @@ func (r *basicBlock) addInstruction(in *ptx.Instruction) {
 			r.mergeable = append(r.mergeable, a)
 		case a.Space == "local": // the warp is taken not to wait for it
 		case in.Is("st", "red"), in.Is("atom") && !slices.ContainsFunc(written, isRead):
-			r.storeTrips = max(r.storeTrips, cmp.Or(trips, r.mix[roundTrips]))
+			r.tripsBeforeLastStore = max(r.tripsBeforeLastStore, cmp.Or(trips, r.mix[roundTrips]))
 		default:
 			// The assembler moves a load ahead of a store only if it is known to be read-only.
-			if !in.Has("nc") {
-				trips = max(trips, r.storeTrips)
+			if !in.HasModifier("nc") {
+				trips = max(trips, r.tripsBeforeLastStore)
 			}
 			trips++
 			r.loadsByTrip[trips]++
@@ -93,7 +93,7 @@ func (r *basicBlock) addInstruction(in *ptx.Instruction) {
 	}
 	r.mix[roundTrips] = max(r.mix[roundTrips], trips)
 	for _, name := range written {
-		r.trips[name] = trips
+		r.tripsByRegister[name] = trips
 		r.mergeable = slices.DeleteFunc(r.mergeable, func(a *access) bool { return a.Base == name || strings.TrimPrefix(a.Guard, "!") == name })
 	}
 }
@@ -107,12 +107,12 @@ const (
 	laneActive
 )
 
-// access is one that a call counts. Its text is known only once its run is whole.
+// access is one that a call counts. Its text is known only once its basic block is whole.
 type access struct {
 	ptx.Access
 	insertAt, flags int // where the call goes; its flags, and the logarithm of its bytes
 	roundTrip       int // in global memory, counted from 1; 0 if the warp does not wait for it
-	// offsets are those of a run's accesses to shared memory from this address. They have the same conflicts, so one call counts them.
+	// offsets are those of a basic block's accesses to shared memory from this address. They have the same conflicts, so one call counts them.
 	offsets []int
 }
 
@@ -120,11 +120,11 @@ func flagsOf(in *ptx.Instruction) int {
 	switch {
 	case in.Is("st"):
 		return store
-	case in.Is("atom", "red") && in.Has("add") && in.Has("u32", "s32", "u64"):
+	case in.Is("atom", "red") && in.HasModifier("add") && in.HasModifier("u32", "s32", "u64"):
 		return atomic | warpAggregated
 	case in.Is("atom", "red"):
 		return atomic
-	case in.Has("cg", "cv", "volatile", "relaxed", "acquire"):
+	case in.HasModifier("cg", "cv", "volatile", "relaxed", "acquire"):
 		return bypassesL1
 	}
 	return 0
@@ -155,7 +155,7 @@ func (r *basicBlock) countingCallsPTX(a access) []string {
 	case "local":
 		return []string{word, a.callPTX("sweep_count_local", "", "%sweep_word, %sweep_how")}
 	case "shared":
-		return []string{word, a.callPTX("sweep_count_shared", "", fmt.Sprintf("%%sweep_word, %%sweep_how, %d, %d", len(a.offsets), r.vectorAccesses(a)))}
+		return []string{word, a.callPTX("sweep_count_shared", "", fmt.Sprintf("%%sweep_word, %%sweep_how, %d, %d", len(a.offsets), r.accessesIfVectorized(a)))}
 	case "global":
 		return []string{address, a.callPTX("sweep_count_global", "", "%sweep_at, %sweep_how"), simulate}
 	}
@@ -166,8 +166,8 @@ func (r *basicBlock) countingCallsPTX(a access) []string {
 	}
 }
 
-// vectorAccesses is how many accesses of 16 bytes to shared memory would do the same, or 0 if they would not.
-func (r *basicBlock) vectorAccesses(a access) int {
+// accessesIfVectorized is how many accesses of 16 bytes to shared memory would do the same, or 0 if they would not.
+func (r *basicBlock) accessesIfVectorized(a access) int {
 	offsets, bytes := lists.SortedDistinct(a.offsets), 1<<(a.flags&255)
 	quads := slices.CompactFunc(slices.Clone(offsets), func(x, y int) bool { return x>>4 == y>>4 })
 	if bytes < 4 || a.flags&(atomic|bypassesL1) != 0 || 2*len(offsets)*bytes <= 16*len(quads) || r.aligned.lowZeroBits(a.Base) != align16Bits {
