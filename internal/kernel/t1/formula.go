@@ -1,6 +1,7 @@
 package t1
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,12 +61,20 @@ func (e *evaluator) translate(n node) (string, precedence) {
 	case n.kind == call && len(n.operands) > 1 && (n.text == "min" || n.text == "max"), n.kind == call && slices.Contains([]string{"abs", "ceil", "floor", "sqrt", "log2"}, n.text):
 		return n.text + "(" + strings.Join(lists.Map(n.operands, e.toFormula), ", ") + ")", topPrecedence
 	case n.kind == call && n.text == "int" && len(n.operands) == 1:
+		if e.mayBeNegative(n.operands[0]) { // Python rounds towards zero
+			return fmt.Sprintf("(ceil(min(%s, 0)) + floor(max(%[1]s, 0)))", e.toFormula(n.operands[0])), topPrecedence
+		}
 		return "floor(" + e.toFormula(n.operands[0]) + ")", topPrecedence
 	}
 	if value := e.evalText(n, nil); strings.HasPrefix(value, "-") {
 		return value, multiplyPrecedence
 	}
 	return e.evalText(n, nil), topPrecedence
+}
+
+func (e *evaluator) mayBeNegative(n node) bool {
+	hasNegativeValue := func(name string) bool { return strings.Contains(strings.Join(e.valueLists[name], ""), "-") }
+	return strings.Contains(e.toFormula(n), "-") || slices.ContainsFunc(namesIn(n), hasNegativeValue)
 }
 
 func (e *evaluator) translateBinary(op string, left, right node) (string, precedence) {
@@ -93,7 +102,7 @@ func (e *evaluator) translateBinary(op string, left, right node) (string, preced
 		}
 		return e.translate(anyOf)
 	case "%":
-		if strings.Contains(e.toFormula(left), "-") { // Python's remainder has the divisor's sign
+		if e.mayBeNegative(left) || e.mayBeNegative(right) { // Python's remainder has the divisor's sign
 			return e.translate(operatorNode("-", left, operatorNode("*", right, operatorNode("//", left, right))))
 		}
 	}

@@ -80,7 +80,7 @@ func TestConditionsMeanWhatTheyDoInPython(t *testing.T) {
 	for _, condition := range []string{
 		"2 < a * b <= 8", "not a == 2 or b > 2", "not (a > 1 and b > 1)", "a - (b - 1) > 1", "a / (b * 2) >= 0.5", "x // a // b % 2 == 0", "(a - 4) % 3 == 2", "-b ** 2 + a > -3",
 		"2 ** a ** 2 > 100", "a in [1, 4] or b not in (1, 2)", "(a if b > 1 else 1 << b) == 2", "x >> a == 8", "kind == 'half' or a > width - 2", "min(a, b) == max(b, 2)",
-		"(a > 2) == (b > 1)", "a * (x % 5) % 3 != 1", "a - -b > 4", "(2 ** b) ** 2 > a * 8", "x / b ** 2 > 4",
+		"(a > 2) == (b > 1)", "a * (x % 5) % 3 != 1", "a - -b > 4", "(2 ** b) ** 2 > a * 8", "x / b ** 2 > 4", "int((a - 4) / 2) == 0", "a % -3 == -1",
 	} {
 		w, err := convert(t, strings.Replace(problem, "True", condition, 1))
 		require.NoError(t, err, condition)
@@ -146,4 +146,14 @@ func FuzzT1(f *testing.F) {
 			assert.NotEmpty(t, w.Source.Path)
 		}
 	})
+}
+
+func TestANegativeValueLeavesPythonsRemainder(t *testing.T) {
+	w, err := convert(t, strings.NewReplacer("range(1, 6)", "[-4, -3, 2]", `"GridDivX": ["x", "a"]`, `"GridDivX": ["x"]`, "True", "a % 3 == 2").Replace(problem))
+	require.NoError(t, err)
+	for a, isAllowed := range map[string]bool{"-4": true, "-3": false, "2": true} {
+		l, err := w.Tuning.LaunchAt(tuning.ValuesOf(map[string]string{"a": a, "b": "1", "kind": "half"}), dim.Of(32), dim.Dim{})
+		require.NoError(t, err)
+		assert.Equal(t, isAllowed, l.RefusedReason == "", a)
+	}
 }
