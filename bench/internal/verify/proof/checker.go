@@ -34,10 +34,10 @@ type editUnderCheck struct {
 	ptx                   string // empty if there can be no copy that checks addresses
 	modules               map[program.Context]*kernelModule
 
-	checkedLaunches                        int64
-	seenBlocks                             map[dim.Dim]bool
-	seenGeometryHashes, seenArgumentHashes map[uint64]bool
-	roundsDifferently                      map[*results.Candidate]bool // it has not left the same bits each time
+	checkedLaunches       int64
+	seenBlocks, seenGrids map[dim.Dim]bool
+	seenArgumentHashes    map[uint64]bool
+	roundsDifferently     map[*results.Candidate]bool // it has not left the same bits each time
 }
 
 func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, error) {
@@ -49,7 +49,7 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, 
 		const smallTable = 64 << 10
 		s := &editUnderCheck{
 			Edit: e, pointerSearchMaxBytes: smallTable, modules: map[program.Context]*kernelModule{},
-			seenBlocks: map[dim.Dim]bool{}, seenGeometryHashes: map[uint64]bool{}, seenArgumentHashes: map[uint64]bool{}, roundsDifferently: map[*results.Candidate]bool{},
+			seenBlocks: map[dim.Dim]bool{}, seenGrids: map[dim.Dim]bool{}, seenArgumentHashes: map[uint64]bool{}, roundsDifferently: map[*results.Candidate]bool{},
 		}
 		for _, r := range e.Capture.Regions {
 			if r.Symbol != "" {
@@ -107,7 +107,7 @@ func (s *editUnderCheck) tryCandidates(m *pausedLaunch) (isSpoilt bool, _ error)
 	}
 	s.checkedLaunches++
 	s.seenBlocks[m.paused.Geometry.Block] = true
-	s.seenGeometryHashes[maphash.Comparable(hashSeed, m.paused.Geometry)], s.seenArgumentHashes[maphash.Bytes(hashSeed, slices.Concat(m.arguments...))] = true, true
+	s.seenGrids[m.paused.Geometry.Grid], s.seenArgumentHashes[maphash.Bytes(hashSeed, slices.Concat(m.arguments...))] = true, true
 	unbounded := s.ptx == ""
 	where := fmt.Sprintf("at launch %s of those checked, whose grid is %s, ", count.WithCommas(s.checkedLaunches), m.paused.Geometry.Grid)
 	for _, c := range untriedCandidates(s.Edit) {
@@ -173,7 +173,7 @@ func (c *launchChecker) recordChecks(isCovered bool) {
 		}
 		for _, candidate := range untriedCandidates(s.Edit) {
 			candidate.Checks = &results.Checks{
-				CheckedLaunches: s.checkedLaunches, ChangedLaunches: all.Launches, DistinctBlockSizes: len(s.seenBlocks), GridsTried: len(s.seenGeometryHashes), ArgumentSets: len(s.seenArgumentHashes),
+				CheckedLaunches: s.checkedLaunches, ChangedLaunches: all.Launches, DistinctBlockSizes: len(s.seenBlocks), GridsTried: len(s.seenGrids), ArgumentSets: len(s.seenArgumentHashes),
 				BitExact: !s.roundsDifferently[candidate], BoundsChecked: s.ptx != "",
 			}
 		}
