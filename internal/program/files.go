@@ -47,7 +47,7 @@ func putFilesBack(folder string) error {
 
 // undoFileChange allows for a change that failed, since all but new names are recorded beforehand.
 func undoFileChange(change byte, path, other string) error {
-	if change == madeName {
+	if change == journalMade {
 		// A folder that is not empty by now has another program's files.
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
 			return err
@@ -58,22 +58,22 @@ func undoFileChange(change byte, path, other string) error {
 		return nil
 	}
 	switch change {
-	case renamedFile:
+	case journalRenamed:
 		// What is gone by now was the run's own.
 		if err := os.Rename(other, path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-	case removedFile:
+	case journalRemovedFile:
 		if os.Link(other, path) != nil { // TMPDIR is on another file system
 			return restoreFromCopy(other, path)
 		}
-	case removedFolder:
+	case journalRemovedFolder:
 		mode, _ := strconv.ParseUint(other, 8, 32) // the library wrote it
 		if err := os.Mkdir(path, 0o700); err != nil {
 			return err
 		}
 		return syscall.Chmod(path, uint32(mode))
-	case removedLink:
+	case journalRemovedLink:
 		return os.Symlink(other, path)
 	}
 	return nil

@@ -121,13 +121,13 @@ static void keep(struct file_call *call, const char *path) {
     if (lstat(path, &file)) return;
     if (S_ISDIR(file.st_mode)) {
         (void)snprintf(other, sizeof other, "%o", file.st_mode & ALLPERMS);
-        record(call, REMOVED_FOLDER, path, other);
+        record(call, JOURNAL_REMOVED_FOLDER, path, other);
     } else if (S_ISLNK(file.st_mode) && readlink(path, other, sizeof other - 1) > 0) {
-        record(call, REMOVED_LINK, path, other);
+        record(call, JOURNAL_REMOVED_LINK, path, other);
     } else if (S_ISREG(file.st_mode) && find_entry(other, &file) != MADE_BY_RUN) {
         size_t length = strlen(other);
         (void)snprintf(other + length, sizeof other - length, "-kept-%ld", (long)lseek(call->journal, 0, SEEK_END));
-        if (!link(path, other) || copy_file(call, path, &file, other)) record(call, REMOVED_FILE, path, other);
+        if (!link(path, other) || copy_file(call, path, &file, other)) record(call, JOURNAL_REMOVED_FILE, path, other);
     }
 }
 
@@ -141,7 +141,7 @@ void before_renaming(struct file_call *call, int to_at, const char *to_path) {
     struct stat file;
     if (!to_path || !users_path(from, call->at, call->path) || !users_path(to, to_at, to_path) || !lock_journal(call) || lstat(from, &file)) return;
     keep(call, to);
-    record(call, RENAMED_FILE, from, to);
+    record(call, JOURNAL_RENAMED, from, to);
 }
 
 bool may_call(struct file_call *call) {
@@ -155,7 +155,7 @@ static void note_made(struct file_call *call, bool follows_links) {
     struct stat file;
     if (!users_path(path, call->at, call->path)) return;
     const char *made = follows_links && realpath(path, real) ? real : path;
-    record(call, MADE_NAME, made, "");
+    record(call, JOURNAL_MADE, made, "");
     if (!follows_links || lstat(made, &file)) return;
     if (find_entry(entry, &file) != NO_ENTRY) unlink(entry);  // its number was that of a file that is gone
     if (symlink("made", entry)) fail(call);

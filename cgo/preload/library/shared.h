@@ -172,11 +172,11 @@ struct launch_description {
 // In a run that has a folder "files", the file "files/journal" gets one of these letters for each change of a name,
 // then the path, then a second text. Both end in a zero.
 enum file_change {
-    MADE_NAME = 'M',
-    RENAMED_FILE = 'R',    // to this path
-    REMOVED_FILE = 'F',    // and kept at this path
-    REMOVED_FOLDER = 'D',  // with this mode, in octal
-    REMOVED_LINK = 'L',    // to this target
+    JOURNAL_MADE = 'M',
+    JOURNAL_RENAMED = 'R',         // to this path
+    JOURNAL_REMOVED_FILE = 'F',    // and kept at this path
+    JOURNAL_REMOVED_FOLDER = 'D',  // with this mode, in octal
+    JOURNAL_REMOVED_LINK = 'L',    // to this target
 };
 
 // The file "programs" gets one of these letters, a path and a zero. A program is safe once it has the library, or has failed to start.

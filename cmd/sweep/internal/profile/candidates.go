@@ -18,7 +18,7 @@ import (
 const mostCandidates = 3
 
 // findCandidates lists the blocks that the replays speak for, and gives a verdict to those that need no trial.
-func (k *kernel) findCandidates(profile *results.Profile, l kernelsByLine) {
+func (k *pickedKernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 	if k.Run == nil {
 		return
 	}
@@ -65,7 +65,7 @@ func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidat
 }
 
 // whyNotTried is NotTried if there is none.
-func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (_ results.Verdict, detail string) {
+func (k *pickedKernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (_ results.Verdict, detail string) {
 	for _, size := range k.ProblemSizes() {
 		if verdict := size.Run.Replay.UnsafeVerdict(block); verdict != "" {
 			return verdict, ""
@@ -88,7 +88,7 @@ func (k *kernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (
 
 // fasterInReplays returns them by what they save. One that saves nearly as much loses to the one that the kernel's own sweep recommends,
 // which noise does not move.
-func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
+func (k *pickedKernel) fasterInReplays() (candidates []results.Candidate) {
 	answer, recommended := choose.FromProfileKernels(choose.Options{}, k.ProgramKernel).Kernels[0], k.Run.Summarize().Best().Point.BlockDim()
 	for _, configuration := range answer.Configurations {
 		if sizes, isTimed := k.ProblemSizesAtBlock(configuration.Shape); isTimed && helpsWithoutHarm(answer, configuration) {
@@ -109,7 +109,7 @@ func (k *kernel) fasterInReplays() (candidates []results.Candidate) {
 }
 
 // fasterButOutOfBounds are those that the sweep did not time, since they leave their bounds on the saved launch itself.
-func (k *kernel) fasterButOutOfBounds() (candidates []results.Candidate) {
+func (k *pickedKernel) fasterButOutOfBounds() (candidates []results.Candidate) {
 	const clearly = 0.97 // for so few samples
 	for _, u := range k.Run.Replay.UnsafeBlocks {
 		if u.TimeRatio > 0 && u.TimeRatio < clearly {

@@ -44,7 +44,7 @@ func (p *profiler) capture(ctx context.Context) error {
 			other.folderName = unusedFolderName(k.folderName+"-grid-"+other.group.Typical.Grid.String(), p.Out.Path, all)
 		}
 	}
-	groups := lists.Map(all, func(k *kernel) *program.LaunchGroup { return k.group })
+	groups := lists.Map(all, func(k *pickedKernel) *program.LaunchGroup { return k.group })
 	if len(all) == len(p.pickedKernels) {
 		p.countAndAnnounceRun("saving a launch of " + count.Of(len(all), "kernel"))
 	} else {
@@ -73,17 +73,17 @@ func (p *profiler) capture(ctx context.Context) error {
 }
 
 // unusedFolderName is a folder's that nothing has, even where a file system ignores the letters' case.
-func unusedFolderName(wanted, dir string, all []*kernel) string {
+func unusedFolderName(wanted, dir string, all []*pickedKernel) string {
 	stem := strings.ReplaceAll(slug.Of(wanted), ".", "_")
 	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem[:min(len(stem), 90)], n) {
 		if store.IsMissing(filepath.Join(dir, name)) && store.IsMissing(filepath.Join(dir, store.CapturesFolder, name)) &&
-			!slices.ContainsFunc(all, func(k *kernel) bool { return strings.EqualFold(k.folderName, name) }) {
+			!slices.ContainsFunc(all, func(k *pickedKernel) bool { return strings.EqualFold(k.folderName, name) }) {
 			return name
 		}
 	}
 }
 
-func (p *profiler) saveCapture(ctx context.Context, k *kernel, paused *program.Paused, dir string) error {
+func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *program.Paused, dir string) error {
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -36,7 +36,7 @@ func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
 		k.Status, k.Reason = p.whyNotCaptured(k)
 		if k.Status == "" {
 			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
-			own := &kernel{ProgramKernel: k, group: largest[k.Symbol]}
+			own := &pickedKernel{ProgramKernel: k, group: largest[k.Symbol]}
 			own.otherProblemSizes, p.pickedKernels = own.pickOtherProblemSizes(groups, p.MaxProblemSizes), append(p.pickedKernels, own)
 		}
 	}

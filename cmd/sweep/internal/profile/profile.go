@@ -50,15 +50,15 @@ type profiler struct {
 	program       *program.Program
 	scratch       *scratch.Folder
 	record        *results.Profile
-	pickedKernels []*kernel
+	pickedKernels []*pickedKernel
 	runs          int
 
 	rankingOutcome, captureOutcome program.Outcome
 	lines                          kernelsByLine
 }
 
-// kernel is one that is chosen, as it goes through the stages.
-type kernel struct {
+// pickedKernel is one that is chosen, as it goes through the stages.
+type pickedKernel struct {
 	*results.ProgramKernel
 	group         *program.LaunchGroup
 	folderName    string           // of its folders
@@ -67,7 +67,7 @@ type kernel struct {
 	captureFailed bool             // its launch was reached, and could not be saved
 
 	// otherProblemSizes are its other problem sizes. Their ProgramKernel is not in the record.
-	otherProblemSizes []*kernel
+	otherProblemSizes []*pickedKernel
 }
 
 // Run saves the profile as it goes. It returns nil if it has ranked nothing, and otherwise what it has, with any error.

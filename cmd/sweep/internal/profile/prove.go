@@ -14,7 +14,7 @@ import (
 )
 
 // editToProve is nil for a kernel that has no candidate left to try.
-func (k *kernel) editToProve(l kernelsByLine) *program.Edit {
+func (k *pickedKernel) editToProve(l kernelsByLine) *program.Edit {
 	e := &program.Edit{KernelName: k.Name, Kernel: k.group.Kernel, OriginalBlock: k.Current.Block, Capture: k.capture, ReplayRun: k.Run}
 	for i := range k.Candidates {
 		if k.Candidates[i].Verdict == results.NotTried {
@@ -38,7 +38,7 @@ func (k *kernel) editToProve(l kernelsByLine) *program.Edit {
 func (p *profiler) prove(ctx context.Context) error {
 	request := program.ProofRequest{RankingRun: p.rankingOutcome, SavingRun: p.captureOutcome, AnnounceRun: p.countAndAnnounceRun}
 	request.Warn = func(warning string) { p.record.Warnings = append(p.record.Warnings, warning) }
-	kernels := map[*program.Edit]*kernel{}
+	kernels := map[*program.Edit]*pickedKernel{}
 	for _, k := range p.pickedKernels {
 		if e := k.editToProve(p.lines); e != nil {
 			request.Edits, kernels[e] = append(request.Edits, e), k

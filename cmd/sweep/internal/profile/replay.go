@@ -23,7 +23,7 @@ import (
 const hangTimeFactor = 100
 
 func (p *profiler) sweep(ctx context.Context) error {
-	captured := lists.Filter(p.pickedKernels, func(k *kernel) bool { return k.capture != nil })
+	captured := lists.Filter(p.pickedKernels, func(k *pickedKernel) bool { return k.capture != nil })
 	if len(captured) > 0 {
 		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
 	}
@@ -40,7 +40,7 @@ func (p *profiler) sweep(ctx context.Context) error {
 	return err
 }
 
-func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
+func (p *profiler) replay(ctx context.Context, captured []*pickedKernel) error {
 	var plans []bench.Plan
 	for _, k := range captured {
 		k.capture.OtherBlocks = p.lines.otherBlocksReplacedByEdit(k.group)
@@ -71,7 +71,7 @@ func (p *profiler) replay(ctx context.Context, captured []*kernel) error {
 }
 
 // saveReplay takes a run that it cannot save out of the record, which would otherwise not load.
-func (p *profiler) saveReplay(k *kernel) error {
+func (p *profiler) saveReplay(k *pickedKernel) error {
 	dir := filepath.Join(p.Out.Path, k.Folder)
 	draw, err := store.SaveRunRecord(dir, k.Run, p.Formats)
 	if err != nil {
@@ -84,7 +84,7 @@ func (p *profiler) saveReplay(k *kernel) error {
 }
 
 // recordReplayResult gives the kernel its status. It keeps the run if the program's own launch has a time.
-func (k *kernel) recordReplayResult(run *results.Run, err error) {
+func (k *pickedKernel) recordReplayResult(run *results.Run, err error) {
 	if err != nil {
 		k.Reason = err.Error()
 		return

@@ -12,7 +12,7 @@ import (
 // This file is for a kernel that is launched at several problem sizes, where one size's best block may slow another.
 
 // pickOtherProblemSizes picks among the groups that a new block would also change: the smallest and the largest grid, and then those with the most time.
-func (k *kernel) pickOtherProblemSizes(groups []*program.LaunchGroup, most int) (others []*kernel) {
+func (k *pickedKernel) pickOtherProblemSizes(groups []*program.LaunchGroup, most int) (others []*pickedKernel) {
 	alike := lists.Filter(groups, func(g *program.LaunchGroup) bool {
 		return g.Kernel == k.group.Kernel && g.Typical.Block == k.group.Typical.Block && g.TypicalUS != 0
 	})
@@ -20,14 +20,14 @@ func (k *kernel) pickOtherProblemSizes(groups []*program.LaunchGroup, most int) 
 	picked := []*program.LaunchGroup{k.group}
 	for _, g := range slices.Concat([]*program.LaunchGroup{slices.MaxFunc(alike, byGrid), slices.MinFunc(alike, byGrid)}, alike) {
 		if len(picked) < most && !slices.Contains(picked, g) {
-			picked, others = append(picked, g), append(others, &kernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol}, group: g})
+			picked, others = append(picked, g), append(others, &pickedKernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol}, group: g})
 		}
 	}
 	return others
 }
 
 // prepareOtherProblemSizes returns the other sizes that are worth replaying. Each takes its kernel's rule and blocks, since one edit must serve them all.
-func prepareOtherProblemSizes(chosen []*kernel) (others []*kernel) {
+func prepareOtherProblemSizes(chosen []*pickedKernel) (others []*pickedKernel) {
 	for _, k := range chosen {
 		for _, other := range k.otherProblemSizes {
 			switch {
@@ -43,7 +43,7 @@ func prepareOtherProblemSizes(chosen []*kernel) (others []*kernel) {
 }
 
 // recordOtherProblemSizes puts those that were replayed into the record. The proof covers the rest.
-func (k *kernel) recordOtherProblemSizes() {
+func (k *pickedKernel) recordOtherProblemSizes() {
 	for _, other := range k.otherProblemSizes {
 		if other.Run != nil {
 			k.OtherProblemSizes = append(k.OtherProblemSizes, results.ProblemSize{SimilarLaunchesUS: other.group.TotalUS, Current: other.Current, Best: other.Current, Folder: other.Folder, Run: other.Run})
@@ -52,7 +52,7 @@ func (k *kernel) recordOtherProblemSizes() {
 }
 
 // setBestBlock takes one that has a time at every size.
-func (k *kernel) setBestBlock(block results.Dim) {
+func (k *pickedKernel) setBestBlock(block results.Dim) {
 	sizes, _ := k.ProblemSizesAtBlock(block)
 	k.Best = &sizes[0].Best
 	for i := range k.OtherProblemSizes {
