@@ -50,7 +50,7 @@ func (p *Plan) resolve() (r resolvedPlan, err error) {
 	if r.parts.Strategy, err = p.chooseStrategy(description, &r.Plan); err != nil {
 		return r, err
 	}
-	if err := p.chooseTunedNames(description, &r.Choices); err != nil {
+	if err := p.resolveTunedAxes(description, &r.Choices); err != nil {
 		return r, err
 	}
 	w, err := kernel.NewWorkload(r.Choices)
@@ -106,8 +106,8 @@ func (p *Plan) chooseStrategy(description workload.Description, plan *build.Plan
 	return tune.New(tune.Request{Options: options, Save: p.Save, Resume: p.Resume, MayStartAfresh: p.MayStartAfresh}, plan), nil
 }
 
-// chooseTunedNames also serves the other axes, along which a spec's tuned names keep their values in use.
-func (p *Plan) chooseTunedNames(description workload.Description, choices *workload.ProblemOptions) (err error) {
+// resolveTunedAxes also serves the other axes, along which a spec's tuned names keep their values in use.
+func (p *Plan) resolveTunedAxes(description workload.Description, choices *workload.ProblemOptions) (err error) {
 	if choices.Tune, err = tuning.MergeAxes(description.Tune, p.Tune); err != nil || len(choices.Tune) == 0 {
 		return err
 	}
