@@ -82,9 +82,9 @@ type Outcome struct {
 	ProgramsWithoutPreload []string
 	// RemoteLaunchers are the programs of the ranking run that have a server start processes, as docker does.
 	RemoteLaunchers []string
-	// UnhookedReason tells of one that could change files behind the library's back, as in "tool is written in Go".
+	// UnhookedReason names a program whose files a trial could spoil, and says why, as in "tool is written in Go".
 	UnhookedReason string
-	// StoppedLeftover is one that outlived the program, and was stopped after it had long been idle.
+	// StoppedLeftover is a process that outlived the program, and was stopped after it had long been idle.
 	StoppedLeftover     string
 	longestLeftoverIdle time.Duration // of the processes that outlived the program, before they worked again
 

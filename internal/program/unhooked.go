@@ -13,7 +13,7 @@ import (
 // harmlessProgramPattern matches what Python, ldd and the driver start to learn about the machine.
 var harmlessProgramPattern = regexp.MustCompile(`^(?:ldconfig(?:\.real)?|ld-linux.*|nvidia-smi|nvidia-modprobe)$`)
 
-// findUnhookedReason names one of a run whose calls on files do not go through the library, and says why. command is the run's first.
+// findUnhookedReason names a program whose calls on files do not go through the library, and says why. command is the one that sweep started.
 func findUnhookedReason(folder, command string) (string, error) {
 	listed, err := os.ReadFile(filepath.Join(folder, "programs"))
 	withoutLibrary, files := map[string]int{filepath.Base(command): 1}, map[string]bool{}

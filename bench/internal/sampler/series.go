@@ -18,7 +18,7 @@ type series struct {
 	Entry
 	kept     []sample
 	rejected []sample
-	// lowClockCount counts those of retaken that were low when taken. The rest date from a GPU that was still
+	// lowClockCount counts the rejected samples that were low when taken. The rest date from a GPU that was still
 	// speeding up, which ends by itself and is no reason to give up.
 	lowClockCount int
 	failed        bool

@@ -14,7 +14,7 @@ import (
 // unchangedRuns is what the unchanged program does, and what of that varies from run to run.
 type unchangedRuns struct {
 	rankingRun program.Outcome
-	// laterRuns runs have their read-backs, and printed has the lines of those whose output was kept.
+	// laterRuns have their read-backs, and printed has the lines of those whose output was kept.
 	laterRuns []program.Outcome
 	printed   [][]outputLine
 }
