@@ -100,6 +100,9 @@ func TestAProgramThatWritesPastTheLibraryGetsNoTrials(t *testing.T) {
 		"from run 3 on":   {static, "[ $run -lt 3 ] || ./tool", without},
 		"execl":           {static + starter(`execl("./tool", "tool", NULL)`), "./start", without},
 		"posix_spawn":     {static + starter(`posix_spawn(&pid, "./tool", 0, 0, environ, environ); wait(0)`), "./start", without},
+		"fexecve":         {static + starter(`fexecve(fileno(fopen("tool", "r")), environ, environ)`), "./start", "the program in file descriptor"},
+		"execveat":        {static + starter(`execveat(fileno(fopen(".", "r")), "tool", environ, environ, 0)`), "./start", without},
+		"Go, removed":     {"go build -o tool tool.go", "cp tool own-tool; ./own-tool; rm own-tool", "own-tool is written in Go"},
 		"system, dropped": {starter(`unsetenv("LD_PRELOAD"); system("echo line >>log")`), "./start", "sh runs without sweep's library"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -124,6 +127,7 @@ func TestOrdinaryChildrenCostNoAdvice(t *testing.T) {
 	const starts = `if (!fork()) execl("/bin/sh", "sh", "-c", "echo $0 $1", "l", "1", NULL); wait(0);
 		if (!fork()) execlp("echo", "echo", "lp", NULL); wait(0);
 		if (!fork()) execle("/bin/sh", "sh", "-c", "echo $run", NULL, environ); wait(0);
+		if (!fork()) fexecve(fileno(fopen("/bin/true", "r")), environ, environ); wait(0);
 		if (!posix_spawnp(&pid, "missing", 0, 0, environ, environ) || execl("missing", "", NULL) != -1) return 1;
 		return system("true") || pclose(popen("true", "r"))`
 	m.exec("sh", "-ec", "gcc -static -o tool tool.c; echo true >bare; chmod +x bare; "+starter(starts)).exits(0)

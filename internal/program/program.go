@@ -106,6 +106,11 @@ type runSetup struct {
 	hangTimeout         time.Duration                // 0 for none
 }
 
+// mayPrecedeTrials is true of the unchanged runs that show which programs a trial would start. The first may start more, as to fetch its data.
+func (s runSetup) mayPrecedeTrials() bool {
+	return s.Purpose != rankingRun && (s.Purpose != timingRun || s.orders == nil)
+}
+
 // run is one run under way.
 type run struct {
 	*Program
@@ -125,7 +130,10 @@ func (p *Program) runWith(s runSetup) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest
-	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expectedReadBacks), "programs": nil}
+	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expectedReadBacks)}
+	if s.mayPrecedeTrials() {
+		files["programs"] = nil
+	}
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
 			return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
@@ -161,8 +169,10 @@ func (r *run) readFiles(o *Outcome) (err error) {
 	if o.Busy, err = readBusy(r.folder); err != nil {
 		return err
 	}
-	if o.UnhookedReason, err = findUnhookedReason(r.folder, r.command[0]); err != nil {
-		return err
+	if r.mayPrecedeTrials() {
+		if o.UnhookedReason, err = findUnhookedReason(r.folder, r.command[0]); err != nil {
+			return err
+		}
 	}
 	return readExtremeArguments(r.folder, r.extremeArgumentsFor)
 }

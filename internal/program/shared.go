@@ -205,4 +205,5 @@ const (
 	programStarting      = 0x3f
 	programSafe          = 0x2b
 	programFile          = 0x46
+	programInGo          = 0x47
 )

@@ -25,10 +25,15 @@ func findUnhookedReason(folder, command string) (string, error) {
 			withoutLibrary[filepath.Base(path)]--
 		case programFile:
 			files[path] = true
+		case programInGo:
+			return filepath.Base(path) + " is written in Go", err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(withoutLibrary)) {
 		if withoutLibrary[name] > 0 && !harmlessProgramPattern.MatchString(name) {
+			if strings.Trim(name, "0123456789") == "" {
+				name = "the program in file descriptor " + name
+			}
 			return name + " runs without sweep's library (it is static or setuid, or has no LD_PRELOAD)", err
 		}
 	}

@@ -167,6 +167,16 @@ STARTS(execve, (const char *path, char **words, char **env), path, words, env)
 STARTS(execvpe, (const char *path, char **words, char **env), path, words, env)
 STARTS(posix_spawn, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
 STARTS(posix_spawnp, (int *pid, const char *path, void *files, void *flags, char **words, char **env), pid, path, files, flags, words, env)
+FILE_HOOK(int, execveat, (int at, const char *name, char **words, char **env, int flags)) {
+    char descriptor[32];
+    (void)snprintf(descriptor, sizeof descriptor, "/dev/fd/%d", at);  // as the new program will find its name
+    const char *path = name && *name ? name : descriptor;
+    list_program(PROGRAM_STARTING, path);
+    int failure = (int)syscall(SYS_execveat, at, name, words, env, flags);
+    list_program(PROGRAM_SAFE, path);
+    return failure;
+}
+FILE_HOOK(int, fexecve, (int file, char **words, char **env)) { return hook_execveat(file, "", words, env, AT_EMPTY_PATH); }
 FILE_HOOK(int, execv, (const char *path, char **words)) { return hook_execve(path, words, environ); }
 FILE_HOOK(int, execvp, (const char *path, char **words)) { return hook_execvpe(path, words, environ); }
 

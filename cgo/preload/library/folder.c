@@ -103,10 +103,14 @@ void list_program(enum program_mark mark, const char *path) {
     errno = earlier_errno;
 }
 
+// Every Go program that calls C has this. Its file would tell as much, but may be gone when the run ends.
+extern void go_runtime(void) __asm__("_cgo_topofstack") __attribute__((weak, visibility("default")));
+
 __attribute__((constructor)) static void list_this_program(int count, char **words) {
     char whole[PATH_MAX];
     const char *path = (const char *)getauxval(AT_EXECFN);  // as execve got it
     list_program(PROGRAM_SAFE, path);
-    if (count > 1 && path && strcmp(path, "/bin/sh") == 0) list_program(PROGRAM_SAFE, words[1]);  // execvp runs a script with no #! so
-    if (realpath("/proc/self/exe", whole)) list_program(PROGRAM_FILE, whole);
+    // execvp hands a script that has no #! line to the shell, as its first argument.
+    if (count > 1 && path && strcmp(path, "/bin/sh") == 0) list_program(PROGRAM_SAFE, words[1]);
+    if (realpath("/proc/self/exe", whole)) list_program(go_runtime ? PROGRAM_IN_GO : PROGRAM_FILE, whole);
 }

@@ -179,6 +179,6 @@ enum file_change {
     JOURNAL_REMOVED_LINK = 'L',    // to this target
 };
 
-// The file "programs" gets one of these letters, a path and a zero. A program is safe once it has the library, or has failed to start.
+// In a run that has the file "programs", it gets one of these letters, a path and a zero. A program is safe once it has the library, or has failed to start.
 // One that has the library also lists the file that it runs.
-enum program_mark { PROGRAM_STARTING = '?', PROGRAM_SAFE = '+', PROGRAM_FILE = 'F' };
+enum program_mark { PROGRAM_STARTING = '?', PROGRAM_SAFE = '+', PROGRAM_FILE = 'F', PROGRAM_IN_GO = 'G' };

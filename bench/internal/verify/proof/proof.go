@@ -112,7 +112,7 @@ func (p *prover) hangTimeout() time.Duration {
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
 func (p *prover) checkLaunches() error {
-	if err := checkFilesAreProtected(p.SavingRun); err != nil { // the first run may have started more, as to fetch its data
+	if err := checkFilesAreProtected(p.SavingRun); err != nil {
 		return err
 	}
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
