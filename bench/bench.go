@@ -89,12 +89,12 @@ func (r *Runner) Sweeps(ctx context.Context, plans []Plan) iter.Seq2[*results.Ru
 		telemetry.PreloadNVML()
 		q := newQueue(ctx, r, plans)
 		defer q.close()
-		defer r.client.Stop()
+		defer r.client.StopUnlessMoreFollow()
 		steadyMHz := map[string]float64{} // by GPU
 		for i := range plans {
 			run, err := r.sweep(q, steadyMHz)
 			if i == len(plans)-1 || ctx.Err() != nil {
-				r.client.Stop() // it leaves while the results are written
+				r.client.StopUnlessMoreFollow() // it leaves while the results are written
 			}
 			r.client.Unload(ctx)
 			if !yield(run, err) || ctx.Err() != nil {

@@ -86,7 +86,7 @@ func (q *queue) prepare(asked Plan, current bool) *pendingSweep {
 	var noDevice error
 	if w := plan.Workload; compile.DependsOnArch(w.Source) || w.ReferenceLaunch != nil && compile.DependsOnArch(w.ReferenceLaunch.Source) || w.WithSMs != nil {
 		device, noDevice = q.findDeviceAndPrecompile(plan, current)
-		if workload.IsCUDASource(w.Source.Path) && !plan.Subject.BaseJob.NeedsOwnWorker {
+		if workload.IsCUDASource(w.Source.Path) && plan.Subject.BaseJob.AddressesToReserve == nil {
 			p.targetUUID = device.UUID
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/occupancy"
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/stats"
 )
 
@@ -43,6 +44,9 @@ type Point struct {
 	RegisterCap        int   `json:"register_cap,omitempty"`
 	Registers          int   `json:"registers"`
 	LocalBytes         int   `json:"local_bytes"` // per thread, spills included
+
+	// GridFormula gives one of Run.GridPoints its grid.
+	GridFormula grid.Formula `json:"grid_formula,omitzero"`
 
 	// These are for a tuned run. A BrieflyTimed point was timed by itself, with few samples, and cannot win.
 	Tuned        TunedValues `json:"tuned,omitzero"`
@@ -95,6 +99,9 @@ func (p *Point) GridDim() Dim {
 	}
 	return dim.Of(int(p.Grid))
 }
+
+// Choice is its block, with any formula for its grid.
+func (p *Point) Choice() grid.Choice { return grid.Choice{Block: p.BlockDim(), Formula: p.GridFormula} }
 
 // BlockLabel returns the block as people write it: 256, or 32x8.
 func (p *Point) BlockLabel() string {

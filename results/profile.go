@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/plainfile"
@@ -33,6 +34,8 @@ type Profile struct {
 	RankingRun      ProgramRun  `json:"ranking"`
 	CaptureRun      *ProgramRun `json:"capturing"`
 	ConfirmationRun *ProgramRun `json:"confirmation"` // one with all the advice in place
+	// BudgetSeconds is what the whole profile could take. It is 0 in older records.
+	BudgetSeconds float64 `json:"budget_seconds,omitempty"`
 	// Proof is nil if the candidates were not to be proved.
 	Proof *Proof `json:"proof,omitempty"`
 
@@ -59,9 +62,9 @@ type KernelStatus string
 // The statuses.
 const (
 	Swept        KernelStatus = "swept"
-	BlockIsFixed KernelStatus = "fixed" // no other size is shown to give the same output
+	BlockIsFixed KernelStatus = "fixed" // no other size or grid is shown to give the same output
 	NotReplayed  KernelStatus = "not-replayed"
-	MinorKernel  KernelStatus = "minor" // too small a share, or not asked for
+	MinorKernel  KernelStatus = "minor" // too small a share, a library's, or not asked for
 )
 
 // ProgramKernel is one of a program's kernels.
@@ -72,11 +75,12 @@ type ProgramKernel struct {
 	TotalUS  float64 `json:"total_us"`
 
 	Status       KernelStatus `json:"status"`
-	Reason       string       `json:"reason"`           // when Swept, why a faster block is no advice, and which kernels share its line
-	Replay       ReplayResult `json:"replay,omitempty"` // empty if none was tried
-	Library      string       `json:"owner,omitempty"`  // a library, such as PyTorch; empty for the program's own, or one that was not captured
-	MainSiteLine string       `json:"site,omitempty"`   // FILE:LINE of the one among Sites that has most of its time
-	Sites        []Site       `json:"sites,omitempty"`  // by their time
+	Reason       string       `json:"reason"`                // when Swept, why a faster block is no advice, and which kernels share its line
+	Replay       ReplayResult `json:"replay,omitempty"`      // empty if none was tried
+	Library      string       `json:"owner,omitempty"`       // a library, such as PyTorch; empty for the program's own
+	LaunchedBy   string       `json:"launched_by,omitempty"` // a library that launches one of the program's own, such as Kokkos
+	MainSiteLine string       `json:"site,omitempty"`        // FILE:LINE of the one among Sites that has most of its time
+	Sites        []Site       `json:"sites,omitempty"`       // by their time
 
 	// Current is the launch that stands for most of the time. Its time is a replay's if there is a Run, and otherwise the program's.
 	Current TimedLaunch `json:"current"`
@@ -133,7 +137,12 @@ type TimedLaunch struct {
 	Block              Dim      `json:"block"`
 	DynamicSharedBytes int      `json:"dynamic_shared_bytes"`
 	US                 *float64 `json:"us"`
+	// GridFormula is how the program is to work out the grid along x. It is zero where the grid follows the block.
+	GridFormula grid.Formula `json:"grid_formula,omitzero"`
 }
+
+// Choice is its block, with any formula for its grid.
+func (l TimedLaunch) Choice() grid.Choice { return grid.Choice{Block: l.Block, Formula: l.GridFormula} }
 
 // ConfirmedTiming is a kernel with its advice in place. Its time is what the advice leaves of the ranking run's.
 type ConfirmedTiming struct {
@@ -155,21 +164,20 @@ func (k *ProgramKernel) ReplayGainPct() *float64 {
 
 // SavedUS is what the advice saves over the whole run, in the program.
 func (k *ProgramKernel) SavedUS() float64 {
-	if advice := k.Advice(); advice != nil {
+	if advice := k.Advice(); advice != nil && advice.GainCountedFor == "" {
 		return stat.Mean(advice.Gain.BeforeUS, nil) - stat.Mean(advice.Gain.AfterUS, nil)
 	}
 	return 0
 }
 
-// ProblemSizesAtBlock is ProblemSizes with another block as the best. It is false unless that has a time at each.
-func (k *ProgramKernel) ProblemSizesAtBlock(block Dim) (sizes []ProblemSize, ok bool) {
+// ProblemSizesWith is ProblemSizes with another launch as the best. It is false unless that has a time at each.
+func (k *ProgramKernel) ProblemSizesWith(c grid.Choice) (sizes []ProblemSize, ok bool) {
 	for _, size := range k.ProblemSizes() {
-		rows := size.Run.Summarize().Timed()
-		i := slices.IndexFunc(rows, func(row Row) bool { return row.Point.BlockDim() == block })
-		if i < 0 {
+		row := size.Run.TimedRow(c)
+		if row.Measured == nil {
 			return nil, false
 		}
-		size.Best = rows[i].Launch()
+		size.Best = row.Launch()
 		sizes = append(sizes, size)
 	}
 	return sizes, true
@@ -177,7 +185,7 @@ func (k *ProgramKernel) ProblemSizesAtBlock(block Dim) (sizes []ProblemSize, ok 
 
 // Launch is for a row that has a time.
 func (r Row) Launch() TimedLaunch {
-	return TimedLaunch{Grid: r.Point.GridDim(), Block: r.Point.BlockDim(), DynamicSharedBytes: r.Point.DynamicSharedBytes, US: &r.Measured.MeanUS}
+	return TimedLaunch{Grid: r.Point.GridDim(), Block: r.Point.BlockDim(), DynamicSharedBytes: r.Point.DynamicSharedBytes, US: &r.Measured.MeanUS, GridFormula: r.Point.GridFormula}
 }
 
 // PctOfKernelTime returns a time as a share of all the program's kernels'.

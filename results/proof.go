@@ -2,12 +2,17 @@ package results
 
 import "slices"
 
-// Candidate is a block that was faster in a replay, and what became of it. Only one that is Proved is advice.
+// Candidate is a launch that was faster in a replay, and what became of it. Only one that is Proved is advice.
 type Candidate struct {
 	// Launch takes the place of the kernel's Current one. Its time is a replay's.
 	Launch TimedLaunch `json:"launch"`
 	// ReplaySavedUS is what the replays say that it would save over the whole run.
 	ReplaySavedUS float64 `json:"replay_saved_us"`
+
+	// TogetherWith names the kernels that the same lines launch, if one edit changes them all. The savings, the verdict and the gain are then that edit's.
+	TogetherWith []string `json:"together_with,omitempty"`
+	// GainCountedFor names the one of them whose row has the gain, unless that is this kernel.
+	GainCountedFor string `json:"gain_counted_for,omitempty"`
 
 	Verdict Verdict `json:"verdict"`
 	// Detail says what was seen, where the verdict does not. It holds none of the program's data.
@@ -114,7 +119,7 @@ func (k *ProgramKernel) LeadingCandidate() *Candidate {
 
 // ProgramGainPct is the share of the GPU's busy time that the kernel's advice saves in the program. It is 0 with no advice.
 func (k *ProgramKernel) ProgramGainPct() float64 {
-	if advice := k.Advice(); advice != nil {
+	if advice := k.Advice(); advice != nil && advice.GainCountedFor == "" {
 		return advice.Gain.Pct
 	}
 	return 0
@@ -124,6 +129,16 @@ func (k *ProgramKernel) ProgramGainPct() float64 {
 func (p *Profile) ReplayedTimePct() (pct float64) {
 	for _, k := range p.Kernels {
 		if k.Status == Swept || k.Status == BlockIsFixed {
+			pct += p.PctOfKernelTime(k.TotalUS)
+		}
+	}
+	return pct
+}
+
+// LibrariesTimePct is the share of the kernels' time in those that are left alone because they are a library's.
+func (p *Profile) LibrariesTimePct() (pct float64) {
+	for _, k := range p.Kernels {
+		if k.Status == MinorKernel && k.Library != "" {
 			pct += p.PctOfKernelTime(k.TotalUS)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
@@ -17,6 +18,9 @@ type Replay struct {
 	// It is empty if no rule holds.
 	GridRule          string `json:"grid_rule,omitempty"`
 	SharedMemoryGrows bool   `json:"shared_grows,omitempty"` // with the block
+
+	// Strides means that the kernel was shown to stride over its grid along x. Only a profile asks.
+	Strides bool `json:"strides,omitempty"`
 
 	// These count the sets of arguments from the program's other launches: those that the sizes were also checked with,
 	// and those that do not work on this launch's memory.
@@ -42,9 +46,9 @@ func (r Replay) GridRuleText(none string) string {
 	return cmp.Or(r.GridRule, none)
 }
 
-// UnsafeVerdict returns the verdict on a block among UnsafeBlocks, and for any other "".
-func (r Replay) UnsafeVerdict(block Dim) Verdict {
-	return lists.Find(r.UnsafeBlocks, func(u UnsafeBlock) bool { return u.Block == block }).Verdict
+// UnsafeVerdict returns the verdict on a launch among UnsafeBlocks, and for any other "".
+func (r Replay) UnsafeVerdict(c grid.Choice) Verdict {
+	return lists.Find(r.UnsafeBlocks, func(u UnsafeBlock) bool { return u.Block == c.Block && u.GridFormula == c.Formula }).Verdict
 }
 
 // Capture is what a run took from a program. All of it is zero for a kernel that has a spec.
@@ -71,8 +75,9 @@ func (r *Run) MisbehavedAt(p *Point) bool {
 
 // UnsafeBlock is one that goes out of bounds, or is not shown to stay in them.
 type UnsafeBlock struct {
-	Block   Dim     `json:"block"`
-	Verdict Verdict `json:"verdict"`
+	Block       Dim          `json:"block"`
+	GridFormula grid.Formula `json:"grid_formula,omitzero"`
+	Verdict     Verdict      `json:"verdict"`
 	// TimeRatio is its time over the program's own block's, from a few samples. It is 0 if its point has a time.
 	TimeRatio float64 `json:"time_ratio,omitempty"`
 }

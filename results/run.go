@@ -39,6 +39,8 @@ type Run struct {
 	// PaddedPoints is the occupancy experiment: points launched again with unused shared memory.
 	// Each series starts with its control, which keeps the resident blocks of the point that it repeats.
 	PaddedPoints []Point `json:"padded"`
+	// GridPoints repeat some of Points on other grids, for a profiled kernel that strides. They were timed in turns with the rest.
+	GridPoints []Point `json:"other_grids,omitempty"`
 
 	// Outputs is nil if no size passed its check, and in records that are older than the field.
 	Outputs []Output `json:"outputs,omitempty"`
@@ -227,6 +229,7 @@ const (
 	WarnNoEnergy            WarningCode = "no-energy"
 	WarnNoCounts            WarningCode = "no-counts"
 	WarnNoCounters          WarningCode = "no-counters"
+	WarnNoEvidence          WarningCode = "no-evidence"
 	WarnReplayOnly          WarningCode = "replay-only"
 	WarnNotResumed          WarningCode = "started-again"
 )

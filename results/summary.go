@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/smclock"
 	"github.com/blocksweep/blocksweep/internal/stats"
@@ -149,6 +150,32 @@ func (r *Run) Summarize() Summary {
 		summary.setVersusBest(&summary.Rows[i])
 	}
 	return summary
+}
+
+// TimedGridRows has a row for each of GridPoints that has a time.
+func (r *Run) TimedGridRows() (rows []Row) {
+	for i := range r.GridPoints {
+		if row := rowOf(r, &r.GridPoints[i]); row.Measured != nil {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// TimedRow finds a launch among Points and GridPoints. The row has no Measured unless that has a time.
+func (r *Run) TimedRow(c grid.Choice) Row {
+	for _, points := range [][]Point{r.Points, r.GridPoints} {
+		if i := slices.IndexFunc(points, func(p Point) bool { return p.Choice() == c }); i >= 0 {
+			return rowOf(r, &points[i])
+		}
+	}
+	return Row{}
+}
+
+// IsClearlyFaster reports whether noise does not explain it. Both rows have a time.
+func (r *Run) IsClearlyFaster(row, than Row) bool {
+	a, b := row.Measured.allThreadsUS, than.Measured.allThreadsUS
+	return a.Mean < b.Mean && !stats.Tied(b, a, stats.TieMargin(a.Mean, r.ResolutionUS()))
 }
 
 // scaleToAllThreads scales a point's cost to all of the kernel's threads, where the grid varies.

@@ -41,7 +41,7 @@ func (r *Run) validate() error {
 		}
 		seen[c] = true
 	}
-	points := slices.Concat(r.Points, r.PaddedPoints)
+	points := slices.Concat(r.Points, r.PaddedPoints, r.GridPoints)
 	if r.DriverSuggested != nil {
 		points = append(points, *r.DriverSuggested)
 	}

@@ -12,6 +12,20 @@ KERNEL(scale_in_strides) {
     for (int i = THREAD; i < n; i += gridDim.x * blockDim.x) y[i] = 2 * x[i];
 }
 
+// Its block size is compiled in, and its grid is free.
+KERNEL(strides_for_256) {
+    for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) y[i] = 2 * x[i];
+}
+
+// It reads gridDim, and takes two elements a thread and no more.
+KERNEL(two_steps) {
+    for (int i = THREAD, step = 0; i < n && step < 2; i += gridDim.x * blockDim.x, step++) y[i] = 2 * x[i];
+}
+
+KERNEL(sums_for_each_block) {
+    for (int i = THREAD; i < n; i += gridDim.x * blockDim.x) atomicAdd(&y[blockIdx.x % 4096], x[i]);
+}
+
 KERNEL(scale_a_row_a_block) {
     for (int i = threadIdx.x; i < 256; i += blockDim.x) y[blockIdx.x * 256 + i] = 2 * x[blockIdx.x * 256 + i];
 }

@@ -2,7 +2,9 @@
 //
 // The first argument is captured.ptx. Each other is a kernel to launch, as NAME, NAME:COUNT or NAME:COUNT:N:LAST_N,
 // or a word that changes what follows:
-//   gpu1, managed, pinned   where the buffers lie; these come first
+//   gpu1, managed, pinned   where the buffers lie; these come first. pinned_output does that for the output
+//   few                     two blocks
+//   caching                 the kernels prefer L1, and the stream has an access policy
 //   ex, cooperative, ptsz   the call that launches; threads launches from two
 //   small                   one block, for 32 elements
 //   narrower                the last launch of each kernel has half the block and twice the grid; narrowest, an eighth
@@ -68,6 +70,12 @@ static sw_address upload(const void *data, size_t bytes) {
     return at;
 }
 
+static sw_address pin(const void *data) {
+    void *host;
+    CALL(cuMemHostAlloc, &host, (size_t)BYTES, SW_CU_MEMHOSTALLOC_DEVICEMAP);
+    return (sw_address)memcpy(host, data, BYTES);
+}
+
 static void *launch(void *text) {
     char name[64];
     int count = 1, n = N, last_n = -1;
@@ -79,6 +87,8 @@ static void *launch(void *text) {
     sw_config c = {{N / 256, 1, 1}, {256, 1, 1}, 0, stream, &cooperative, given("cooperative")};
     if (!strcmp(name, "scale_a_tile")) c.grid = (sw_dim){4, 4, 1}, c.block = (sw_dim){16, 16, 1};
     if (!strcmp(name, "only_along_y")) c.block = (sw_dim){1, 256, 1};
+    if (given("few")) c.grid.x = 2;
+    if (given("caching")) CALL(cuFuncSetAttribute, function, SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 0);
     if (given("fitted")) c.grid.x = (n + 255) / 256;
     if (given("small")) c.grid.x = 1, n = 32;
     if (!strcmp(name, "reverse_in_shared")) c.shared = given("large") ? 32 << 10 : 256 * sizeof(float);
@@ -156,7 +166,14 @@ static void set_up(void) {
     sw_address inner = upload(&x, sizeof x), variable;
     outer = upload(&inner, sizeof inner);
     if (given("managed")) CALL(cuMemAllocManaged, &x, (size_t)BYTES, 1);
-    if (given("pinned")) CALL(cuMemHostAlloc, &x, (size_t)BYTES, SW_CU_MEMHOSTALLOC_DEVICEMAP);
+    if (given("pinned")) x = pin(values), CALL(cuMemcpyHtoD, inner, &x, sizeof x);
+    if (given("pinned_output")) y = pin(ones);
+    if (given("caching")) {
+        enum { NORMAL, STREAMING, PERSISTING };
+        sw_attribute policy = {.value.window = {x, BYTES, 1, PERSISTING, STREAMING}};
+        CALL(cuCtxSetLimit, SW_CU_LIMIT_PERSISTING_L2_CACHE_SIZE, (size_t)1 << 20);
+        CALL(cuStreamSetAttribute, stream, SW_CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, &policy.value);
+    }
     size_t bytes;
     CALL(cuModuleGetGlobal, &variable, &bytes, module, "factor");
     CALL(cuMemcpyHtoD, variable, &(float){3}, sizeof(float));
@@ -244,7 +261,7 @@ int main(int argc, char **argv) {
             puts("waiting"), fflush(stdout), pause();
         } else if (!strcmp(*word, "graph") || !strcmp(*word, "edited") || !strcmp(*word, "opaque")) {
             launch_graph(word + 1, *word), word += 2;
-        } else if (strstr(" gpu1 managed pinned ex cooperative ptsz threads small narrower narrowest large batch fitted together seeded async unread log ", *word)) {
+        } else if (strstr(" gpu1 managed pinned pinned_output few caching ex cooperative ptsz threads small narrower narrowest large batch fitted together seeded async unread log ", *word)) {
         } else if (!strncmp(*word, "text=", 5) || take_step(*word)) {
         } else if (given("threads")) {
             pthread_create(&other, NULL, launch, *word), launch(*word), pthread_join(other, NULL);

@@ -24,7 +24,8 @@ struct CUlaunchConfig_st;
 typedef struct { unsigned x, y, z; } sw_dim;
 typedef struct { unsigned type, handle_types, location_type; int device; void *reserved[2]; } sw_allocation;
 typedef struct { unsigned location_type; int device; unsigned flags; } sw_access;
-typedef struct { unsigned id; _Alignas(8) union { char bytes[64]; int cooperative; sw_dim cluster; } value; } sw_attribute;
+typedef struct { sw_address at; size_t bytes; float hit_ratio; unsigned on_hit, on_miss; } sw_window;
+typedef struct { unsigned id; _Alignas(8) union { char bytes[64]; int cooperative; sw_dim cluster; sw_window window; } value; } sw_attribute;
 typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attribute *attributes; unsigned count; } sw_config;
 
 // X(symbol, parameters, arguments)
@@ -66,6 +67,8 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
       (memory, bytes, kind, flags)) \
     X(cuMemMap, (sw_address address, size_t bytes, size_t offset, unsigned long long memory, unsigned long long flags), \
       (address, bytes, offset, memory, flags)) \
+    X(cuMemUnmap, (sw_address address, size_t bytes), (address, bytes)) \
+    X(cuMemRelease, (unsigned long long memory), (memory)) \
     X(cuMemSetAccess, (sw_address address, size_t bytes, const struct CUmemAccessDesc_st *access, size_t count), \
       (address, bytes, access, count)) \
     X(cuMemHostAlloc, (void **host, size_t bytes, unsigned flags), (host, bytes, flags)) \
@@ -121,6 +124,7 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9) \
     X(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14) \
+    X(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, 1) \
     X(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
     X(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
     X(CU_MEM_ALLOCATION_TYPE_PINNED, 1) \
@@ -129,6 +133,7 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
     X(CU_SHAREDMEM_CARVEOUT_DEFAULT, -1) \
     X(CU_LIMIT_STACK_SIZE, 0) \
     X(CU_LIMIT_MALLOC_HEAP_SIZE, 2) \
+    X(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 6) \
     X(CU_JIT_ERROR_LOG_BUFFER, 5) \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
@@ -168,6 +173,8 @@ typedef struct { sw_dim grid, block; unsigned shared; sw_stream stream; sw_attri
 
 // These are newer than CUDA 12.0.
 #define SW_LATER_CONSTANTS(X) \
+    X(CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID, 134) \
+    X(CU_MEM_LOCATION_TYPE_HOST_NUMA, 3) \
     X(CUDA_ERROR_CONTAINED, 226) \
     X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721)
 

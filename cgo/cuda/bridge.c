@@ -55,16 +55,17 @@ sw_result sw_suggest_block(int *block, sw_function function, const int *shared_b
 }
 
 // kernelParams is an array of pointers, which cgo forbids to point into Go's memory: both live on the C stack.
-sw_result sw_launch(sw_function function, sw_dim grid, sw_dim block, unsigned shared, sw_dim cluster, int cooperative, sw_stream stream,
-                    const void *packed, size_t size, const uint32_t *offsets, size_t count) {
+sw_result sw_launch(sw_function function, sw_dim grid, sw_dim block, unsigned shared, sw_dim cluster, int cooperative, sw_window window,
+                    sw_stream stream, const void *packed, size_t size, const uint32_t *offsets, size_t count) {
     _Alignas(16) char values[size + 1];
     void *parameters[count + 1];
     if (size) memcpy(values, packed, size);
     for (size_t i = 0; i < count; i++) parameters[i] = values + offsets[i];
-    if (cluster.x || cooperative) {
-        sw_attribute attributes[] = {{SW_CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = cooperative}},
-                                     {SW_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {.cluster = cluster}}};
-        sw_config config = {grid, block, shared, stream, attributes, cluster.x ? 2 : 1};
+    if (cluster.x || cooperative || window.bytes) {
+        sw_attribute attributes[3] = {{SW_CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {.cooperative = cooperative}}};
+        sw_config config = {grid, block, shared, stream, attributes, 1};
+        if (cluster.x) attributes[config.count++] = (sw_attribute){SW_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {.cluster = cluster}};
+        if (window.bytes) attributes[config.count++] = (sw_attribute){SW_CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, {.window = window}};
         // Without it, a cluster has at most 8 blocks. If the GPU refuses, so will the launch.
         if (cluster.x * cluster.y * cluster.z > 8) sw_cuFuncSetAttribute(function, SW_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
         return sw_cuLaunchKernelEx((const void *)&config, function, count ? parameters : NULL, NULL);

@@ -20,6 +20,6 @@ sw_result sw_load_module(sw_module *module, const char *image, const uint32_t *g
 // cuOccupancyMaxPotentialBlockSize, for a kernel that takes shared_by_block[n] dynamic bytes at n threads a block.
 sw_result sw_suggest_block(int *block, sw_function function, const int *shared_by_block, int count);
 
-// Launches with `count` arguments, argument i at packed + offsets[i]. A cluster of zeros is none.
-sw_result sw_launch(sw_function function, sw_dim grid, sw_dim block, unsigned shared, sw_dim cluster, int cooperative, sw_stream stream,
-                    const void *packed, size_t size, const uint32_t *offsets, size_t count);
+// Launches with `count` arguments, argument i at packed + offsets[i]. A cluster or a window of zeros is none.
+sw_result sw_launch(sw_function function, sw_dim grid, sw_dim block, unsigned shared, sw_dim cluster, int cooperative, sw_window window,
+                    sw_stream stream, const void *packed, size_t size, const uint32_t *offsets, size_t count);

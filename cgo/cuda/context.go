@@ -47,3 +47,8 @@ func SetStackBytes(bytes int64) error {
 func SetHeapBytes(bytes int64) error {
 	return check("cuCtxSetLimit", C.sw_cuCtxSetLimit(C.SW_CU_LIMIT_MALLOC_HEAP_SIZE, C.size_t(bytes)))
 }
+
+// SetPersistingL2Bytes sets the part of L2 that the context's persisting accesses may keep.
+func SetPersistingL2Bytes(bytes int64) error {
+	return check("cuCtxSetLimit", C.sw_cuCtxSetLimit(C.SW_CU_LIMIT_PERSISTING_L2_CACHE_SIZE, C.size_t(bytes)))
+}

@@ -51,11 +51,10 @@ func (f Function) AllowDynamicShared(bytes int) error {
 	return check("cuFuncSetAttribute", C.sw_cuFuncSetAttribute(f.handle, C.SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, C.int(bytes)))
 }
 
-// PreferCarveOut asks that this percentage of an SM's shared memory be set aside, and the rest left to L1.
-// 0 leaves the choice to the driver. GPUs with a fixed division ignore it.
+// DefaultCarveOut leaves the carve-out to the driver.
+const DefaultCarveOut = C.SW_CU_SHAREDMEM_CARVEOUT_DEFAULT
+
+// PreferCarveOut asks that this percentage of an SM's shared memory be set aside, and the rest left to L1. GPUs with a fixed division ignore it.
 func (f Function) PreferCarveOut(percent int) error {
-	if percent == 0 {
-		percent = C.SW_CU_SHAREDMEM_CARVEOUT_DEFAULT
-	}
 	return check("cuFuncSetAttribute", C.sw_cuFuncSetAttribute(f.handle, C.SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, C.int(percent)))
 }

@@ -37,6 +37,15 @@ type Geometry struct {
 	DynamicSharedBytes int
 	Cluster            Dim // in blocks; zero for none
 	Cooperative        bool
+	AccessWindow       AccessWindow // zero for none
+}
+
+// AccessWindow says how L2 is to treat a range of addresses. OnHit and OnMiss are each a CUaccessProperty.
+type AccessWindow struct {
+	At            Address
+	Bytes         int64
+	HitRatio      float64
+	OnHit, OnMiss uint32
 }
 
 func cDim(d Dim) C.sw_dim { return C.sw_dim{x: C.uint(d.X), y: C.uint(d.Y), z: C.uint(d.Z)} }
@@ -58,6 +67,8 @@ func (s Stream) Launch(f Function, g Geometry, args ...Arg) error {
 	if g.Cooperative {
 		cooperative = 1
 	}
-	return check("cuLaunchKernel", C.sw_launch(f.handle, cDim(g.Grid), cDim(g.Block), C.uint(g.DynamicSharedBytes), cDim(g.Cluster), cooperative, s.handle,
+	w := g.AccessWindow
+	window := C.sw_window{at: C.sw_address(w.At), bytes: C.size_t(w.Bytes), hit_ratio: C.float(w.HitRatio), on_hit: C.uint(w.OnHit), on_miss: C.uint(w.OnMiss)}
+	return check("cuLaunchKernel", C.sw_launch(f.handle, cDim(g.Grid), cDim(g.Block), C.uint(g.DynamicSharedBytes), cDim(g.Cluster), cooperative, window, s.handle,
 		unsafe.Pointer(unsafe.SliceData(packed)), C.size_t(len(packed)), unsafe.SliceData(offsets), C.size_t(len(offsets))))
 }

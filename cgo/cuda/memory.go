@@ -36,18 +36,37 @@ func (a Address) Reserve(bytes int64) (Address, error) {
 	return Address(got), err
 }
 
-// Map puts new memory of the device behind reserved addresses, in whole pages of 2 MiB. It stays until the process ends.
+// Map puts new memory of the device behind reserved addresses, in whole pages of 2 MiB. It stays until Unmap.
 func (d Device) Map(at Address, bytes int64) error {
-	kind := C.sw_allocation{_type: C.SW_CU_MEM_ALLOCATION_TYPE_PINNED, location_type: C.SW_CU_MEM_LOCATION_TYPE_DEVICE, device: d.handle}
+	return d.mapFrom(C.SW_CU_MEM_LOCATION_TYPE_DEVICE, d.handle, at, bytes)
+}
+
+// MapHost is Map for pinned host memory that the device can reach. It needs a driver for CUDA 12.2.
+func (d Device) MapHost(at Address, bytes int64) error {
+	node, err := d.Attribute(C.SW_CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID)
+	if err != nil {
+		return err
+	}
+	return d.mapFrom(C.SW_CU_MEM_LOCATION_TYPE_HOST_NUMA, C.int(max(node, 0)), at, bytes) // it is -1 on a host with no NUMA
+}
+
+func (d Device) mapFrom(location C.uint, id C.int, at Address, bytes int64) error {
+	kind := C.sw_allocation{_type: C.SW_CU_MEM_ALLOCATION_TYPE_PINNED, location_type: location, device: id}
 	access := C.sw_access{location_type: C.SW_CU_MEM_LOCATION_TYPE_DEVICE, device: d.handle, flags: C.SW_CU_MEM_ACCESS_FLAGS_PROT_READWRITE}
 	var memory C.ulonglong
 	if err := check("cuMemCreate", C.sw_cuMemCreate(&memory, C.size_t(bytes), (*C.struct_CUmemAllocationProp_st)(unsafe.Pointer(&kind)), 0)); err != nil {
 		return err
 	}
-	if err := check("cuMemMap", C.sw_cuMemMap(C.sw_address(at), C.size_t(bytes), 0, memory, 0)); err != nil {
+	mapErr := check("cuMemMap", C.sw_cuMemMap(C.sw_address(at), C.size_t(bytes), 0, memory, 0))
+	if err := errors.Join(mapErr, check("cuMemRelease", C.sw_cuMemRelease(memory))); err != nil { // the mapping keeps the memory
 		return err
 	}
 	return check("cuMemSetAccess", C.sw_cuMemSetAccess(C.sw_address(at), C.size_t(bytes), (*C.struct_CUmemAccessDesc_st)(unsafe.Pointer(&access)), 1))
+}
+
+// Unmap frees the memory of one Map, and keeps its addresses reserved. No queued work may still use it.
+func (a Address) Unmap(bytes int64) error {
+	return check("cuMemUnmap", C.sw_cuMemUnmap(C.sw_address(a), C.size_t(bytes)))
 }
 
 // Read copies from the device, after all queued work has finished.

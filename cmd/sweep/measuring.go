@@ -63,22 +63,23 @@ func baselineFlag() cli.Flag {
 	return valueFlag("baseline", "compare with the results in `DIR`; a regression exits 4", "")
 }
 
-const defaultTopKernels, defaultProblemSizes, defaultMaxCaptureBytes = 10, 4, 8 << 30
+const defaultProblemSizes, defaultMaxCaptureBytes = 4, 8 << 30
 
 func profileCommand() *cli.Command {
 	return &cli.Command{
 		Name: "profile", Usage: "rank an unmodified program's kernels, and find the launches worth changing", ArgsUsage: "-- PROGRAM [ARGUMENTS...]",
 		Description: `Runs the program once to time its kernels, and again to save a launch of each that matters.
-Those are replayed at other block sizes. A faster block becomes advice once more runs have proved
+Those are replayed at other block sizes and grids. A faster launch becomes advice once more runs have proved
 that the program gives the same results with it, and is faster.
 
   sweep profile -- ./app input.dat
   sweep profile --duration 30s -- python3 train.py`,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "confirm", Value: true, Usage: "prove the faster launches in the program; --confirm=false lists them as not proved"},
-			valueFlag("top", "sweep at most `N` kernels", "10"),
+			valueFlag("budget", "end the whole profile within `DURATION`, the most promising kernels first", "30s and 20 runs of the program"),
+			valueFlag("top", "sweep at most `N` kernels", "as many as it takes"),
 			valueFlag("sizes", "replay a kernel at up to `N` of its problem sizes", "4"),
-			valueFlag("match", "sweep the kernels whose names match `REGEX`, whatever their share", "those with 1% of the time"),
+			valueFlag("match", "sweep the kernels whose names match `REGEX`, whatever their share or owner", "95% of the time in the program's own"),
 			valueFlag("duration", "stop each run of the program after `DURATION`", "it runs to its end"),
 			valueFlag("max-bytes", "save at most `N` bytes of GPU memory for a launch", "2^33"),
 			valueFlag("out", "write the results into `DIR`", "results/runs/<time>-<program>"),

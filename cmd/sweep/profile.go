@@ -28,13 +28,14 @@ func (r *flagReader) profileOptions() profile.Options {
 	c := r.c
 	o := profile.Options{
 		Command: c.Args().Slice(), Label: strings.TrimSpace(c.String("label")), ProveInProgram: c.Bool("confirm"), KeepCaptures: c.Bool("keep-captures"), Formats: r.chartFormats(),
-		MaxKernels: int(cmp.Or(r.readCount("top", 1, limit.Captures), defaultTopKernels)), MaxProblemSizes: int(cmp.Or(r.readCount("sizes", 1, limit.ProblemSizesPerKernel), defaultProblemSizes)),
+		MaxKernels: int(cmp.Or(r.readCount("top", 1, limit.Captures), limit.Captures)), MaxProblemSizes: int(cmp.Or(r.readCount("sizes", 1, limit.ProblemSizesPerKernel), defaultProblemSizes)),
 		MaxCaptureBytes: cmp.Or(r.readCount("max-bytes", 1, limit.Count), defaultMaxCaptureBytes),
 	}
 	if utf8.RuneCountInString(o.Label) > limit.LabelLength || !utf8.ValidString(o.Label) || strings.ContainsFunc(o.Label, unicode.IsControl) {
 		r.keepFirstError(fmt.Errorf("--label: give one line of text, of at most %d characters", limit.LabelLength))
 	}
 	o.Match, o.MaxRunDuration = parseFlag(r, "match", regexp.Compile), parseFlag(r, "duration", parse.Duration)
+	o.Budget = parseFlag(r, "budget", parse.Duration)
 	if !c.Args().Present() {
 		r.keepFirstError(usageError(c, "name a program after --, as in `sweep profile -- ./app input.dat`"))
 	} else if _, err := exec.LookPath(o.Command[0]); err != nil {

@@ -104,13 +104,13 @@ func programLine(t *testing.T, text string) string {
 
 func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 	m := withProgram(t)
-	o := m.profile("", "scale:300 scale_for_256:100 does_nothing:2").exits(0, "about 5 more runs", "sweep: run 7, ")
+	o := m.profile("", "scale:300 scale_for_256:100 scale_a_tile:2").exits(0, "about 5 more runs", "sweep: run 7, ")
 	assert.NotContains(t, o.stderr, "run 8")
 	assert.Equal(t, "300 swept threads 256 100 64 50 50 16 64", m.cells("scale", "launches status rule current_block current_us best_block best_us gain_pct current_grid best_grid"))
 	assert.Regexp(t, `^74\.6\d* 3[4-7]\.`, m.cells("scale", "share_pct program_gain_pct"))
 	assert.Equal(t, "fixed 256 0", m.cells("scale_for_256", "status best_block gain_pct"))
-	assert.Equal(t, "2 minor  ", m.cells("does_nothing", "launches status best_block gain_pct"))
-	assert.Equal(t, strings.Repeat(m.exec("./app", list("scale scale_for_256")...).stdout, 2), o.stdout[:strings.Index(o.stdout, "\n\n")+1])
+	assert.Equal(t, "2 minor  ", m.cells("scale_a_tile", "launches status best_block gain_pct"))
+	assert.Equal(t, strings.Repeat(m.exec("./app", list("scale scale_for_256 scale_a_tile")...).stdout, 2), o.stdout[:strings.Index(o.stdout, "\n\n")+1])
 
 	assert.Regexp(t, `program: a new block size for 1 kernel saves 3\d% of its GPU time \(100% examined\)`, o.stdout)
 	for _, text := range []string{
@@ -193,7 +193,6 @@ func TestAProfileSeesEveryWayToLaunch(t *testing.T) {
 func TestWhatCannotBeReplayedSaysWhy(t *testing.T) {
 	for name, c := range map[string]struct{ env, flags, words, status, reason string }{
 		"managed":   {"", "", "managed scale", "not-replayed", "argument 2 points to managed memory; give the kernel memory from cudaMalloc"},
-		"pinned":    {"", "", "pinned scale", "not-replayed", "argument 2 points to pinned host memory"},
 		"too large": {"", "--max-bytes 20000", "scale", "not-replayed", "reaches at least 32 KiB, and the limit is 19.5 KiB; raise --max-bytes"},
 		"no room":   {"STANDIN_SET=free_bytes:1000000", "", "scale", "not-replayed", "Profile a smaller problem"},
 		"addresses": {"STANDIN_SET=taken:1", "", "scale", "not-replayed", "does not give the program's addresses"},

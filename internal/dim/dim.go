@@ -61,3 +61,11 @@ func Divides(part, whole Dim) bool {
 func ShapeDistance(a, b Dim) float64 {
 	return math.Abs(math.Log(float64(a.X)/float64(b.X))) + math.Abs(math.Log(float64(a.Z)/float64(b.Z)))/2
 }
+
+// LogDistance counts the doublings and halvings of sides that lead from one shape to the other.
+func LogDistance(a, b Dim) (sum float64) {
+	for i, side := range a.Sides() {
+		sum += math.Abs(math.Log2(float64(side) / float64(b.Sides()[i])))
+	}
+	return sum
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -24,6 +25,16 @@ type Edit struct {
 	ReplayRun *results.Run
 	// Candidates are the blocks to try, the most promising first. A proof gives them their verdicts.
 	Candidates []*results.Candidate
+	// Followers are the other kernels that its lines launch, if the edit is for all of them. Each has its candidates in the same order.
+	Followers []*Edit
+}
+
+// WithFollowers is the edit, and then those.
+func (e *Edit) WithFollowers() []*Edit { return append([]*Edit{e}, e.Followers...) }
+
+// ChangeFor says how a candidate changes each of the edit's launches.
+func (e *Edit) ChangeFor(c *results.Candidate) LaunchChange {
+	return LaunchChange{Choice: c.Launch.Choice(), Rule: e.Rule, SMs: e.ReplayRun.Device.SMs}
 }
 
 // ProofRequest asks for edits to be tried in the program, in their order.
@@ -31,8 +42,12 @@ type ProofRequest struct {
 	Edits []*Edit
 	// These are the unchanged runs so far.
 	RankingRun, SavingRun Outcome
-	// AnnounceRun is told what each run is for, and Warn what belongs in the profile's warnings.
-	AnnounceRun, Warn func(string)
+	// Deadline is when the profile's budget ends. It is zero for none.
+	Deadline time.Time
+	// AnnounceRun is told what each run is for, and about how many are left with it.
+	AnnounceRun func(purpose string, runsLeft int)
+	// Warn is told what belongs in the profile's warnings.
+	Warn func(string)
 }
 
 // LaunchCount is how many the ranking run had.
@@ -53,16 +68,26 @@ func (e *Edit) TallyIn(l Launches) (sum Tally) {
 	return sum
 }
 
-// Replacement is an edit with its new block.
+// Replacement is an edit with its new launch.
 type Replacement struct {
 	*Edit
-	NewBlock dim.Dim
+	Change LaunchChange
 }
 
-func newBlockChange(block dim.Dim, rule workload.GeometryRule) blockChange {
-	c := blockChange{Block: toDim3(block), LeastShared: workload.MinShrunkSharedBytes}
-	c.GridRule = map[workload.GridRule]uint32{workload.TotalThreadsFixed: totalFixed, workload.GridFixed: gridFixed}[rule.Grid]
-	if rule.SharedGrowsWithBlock {
+// LaunchChange gives any launch of a kernel another block, and the grid and shared memory that go with it.
+type LaunchChange struct {
+	grid.Choice
+	Rule workload.GeometryRule
+	SMs  int
+}
+
+func (l LaunchChange) forLibrary() blockChange {
+	c := blockChange{
+		Block: toDim3(l.Block), LeastShared: workload.MinShrunkSharedBytes,
+		Blocks: uint32(l.Formula.BlocksPerSM * l.SMs), SizeArgument: uint32(l.Formula.SizeArgument), ElementsPerBlock: uint32(l.Formula.ElementsPerBlock),
+	}
+	c.GridRule = map[workload.GridRule]uint32{workload.TotalThreadsFixed: totalFixed, workload.GridFixed: gridFixed}[l.Rule.Grid]
+	if l.Rule.SharedGrowsWithBlock {
 		c.SharedGrows = 1
 	}
 	return c
@@ -71,7 +96,7 @@ func newBlockChange(block dim.Dim, rule workload.GeometryRule) blockChange {
 // orders has one for each call stack.
 func (r Replacement) orders(checkBudget time.Duration) (orders []launchOrder) {
 	o := launchOrder{
-		Key: uint64(r.Kernel), Block: toDim3(r.OriginalBlock), Change: newBlockChange(r.NewBlock, r.Rule),
+		Key: uint64(r.Kernel), Block: toDim3(r.OriginalBlock), Change: r.Change.forLibrary(),
 		BudgetUS: float64(checkBudget.Microseconds()), Launches: uint64(r.LaunchCount()),
 	}
 	for _, c := range r.Callers {

@@ -25,7 +25,7 @@ func (j *jitOptions) byOption() map[uint32]uint32 {
 	return options
 }
 
-func encode[T runPlan | request | arguments | blockChange | []launchOrder | []rankedRow | []ExpectedReadBack | []Copy](value T) []byte {
+func encode[T runPlan | request | arguments | trialLaunch | []launchOrder | []rankedRow | []ExpectedReadBack | []Copy](value T) []byte {
 	data, _ := binary.Append(nil, binary.NativeEndian, value) // all have a fixed size
 	return data
 }

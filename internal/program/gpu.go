@@ -87,14 +87,17 @@ func (g *gpu) Variable(symbol string) (capture.Span, error) {
 
 // unsupportedMemoryKinds is indexed by an answer's kind.
 var unsupportedMemoryKinds = [...]string{
-	hostMemory: "pinned host memory", managedMemory: "managed memory",
-	peerMemory: "another GPU's memory", ipcMemory: "memory that another process can open",
+	managedMemory: "managed memory", peerMemory: "another GPU's memory", ipcMemory: "memory that another process can open",
 }
 
 // Allocation finds the one that holds an address.
 func (g *gpu) Allocation(address uint64) (capture.Allocation, error) {
 	a, err := g.ask(request{Verb: findAllocation, At: address})
-	return capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, UnsupportedMemoryKind: unsupportedMemoryKinds[a.Kind]}, err
+	found := capture.Allocation{Span: capture.Span{Start: a.At, End: a.At + a.Bytes}, UnsupportedMemoryKind: unsupportedMemoryKinds[a.Kind], OnHost: a.Kind == hostMemory}
+	if found.OnHost && address-a.At >= a.Bytes {
+		found.UnsupportedMemoryKind = "registered host memory that has another address on the GPU"
+	}
+	return found, err
 }
 
 // Read has the program fill one half of the window while visit has the other.

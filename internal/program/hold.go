@@ -3,6 +3,7 @@ package program
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -63,8 +64,8 @@ type MemorySnapshot struct {
 func AlignedBytes(bytes uint64) uint64 { return (bytes + 255) &^ 255 }
 
 // SnapshotMemory makes the spans hold what the launch finds in them, and copies that. A graph runs to its end first, with its branches side by side,
-// and makes the copies as it gets to the kernel. Call it once in a pause, and then PutBack.
-func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*MemorySnapshot, error) {
+// and makes the copies as it gets to the kernel. Call it once in a pause, and then PutBack. The spans that are also in onlyRead are copied, and never written.
+func (p *Paused) SnapshotMemory(spans, onlyRead []capture.Span, spareBytes uint64) (*MemorySnapshot, error) {
 	each := lists.Sum(spans, func(s capture.Span) uint64 { return AlignedBytes(s.End - s.Start) })
 	all := each
 	if p.InGraph() {
@@ -74,11 +75,14 @@ func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*Memor
 		return nil, err
 	}
 	h, at := &MemorySnapshot{SpareAddress: p.scratch.at + all, paused: p}, p.scratch.at
-	var save, swap []Copy
+	var save, keepEnd, rewind []Copy
 	for _, span := range spans {
 		bytes, last := span.End-span.Start, at+all-each
-		save, swap = append(save, Copy{at, span.Start, bytes}), append(swap, Copy{last, span.Start, bytes})
-		h.CopyAddresses, h.undo, at = append(h.CopyAddresses, at), append(h.undo, Copy{span.Start, last, bytes}), at+AlignedBytes(bytes)
+		if !slices.Contains(onlyRead, span) {
+			keepEnd, rewind = append(keepEnd, Copy{last, span.Start, bytes}), append(rewind, Copy{span.Start, at, bytes})
+			h.undo = append(h.undo, Copy{span.Start, last, bytes})
+		}
+		save, h.CopyAddresses, at = append(save, Copy{at, span.Start, bytes}), append(h.CopyAddresses, at), at+AlignedBytes(bytes)
 	}
 	if !p.InGraph() {
 		return h, p.Copy(save)
@@ -87,10 +91,7 @@ func (p *Paused) SnapshotMemory(spans []capture.Span, spareBytes uint64) (*Memor
 		p.scratch = deviceAllocation{} // the graph may still be using it
 		return nil, err
 	}
-	for _, c := range save {
-		swap = append(swap, Copy{c.From, c.To, c.Bytes})
-	}
-	return h, p.Copy(swap)
+	return h, p.Copy(append(keepEnd, rewind...))
 }
 
 func (p *Paused) runGraph(copies []Copy) error {
@@ -128,7 +129,7 @@ func (h *MemorySnapshot) PutBack() error {
 
 // Rewind is SnapshotMemory for a capture.
 func (p *Paused) Rewind(spans []capture.Span) (putBack func() error, err error) {
-	h, err := p.SnapshotMemory(spans, 0)
+	h, err := p.SnapshotMemory(spans, nil, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 )
@@ -48,12 +47,25 @@ func (p *Paused) readLaunchDescription() error {
 	p.Geometry = workload.Geometry{Grid: d.Grid.dim(), Block: d.Block.dim(), SharedBytes: int(d.Shared)}
 	p.Attributes = workload.LaunchAttributes{Cooperative: d.Cooperative != 0, StackBytes: int64(d.StackBytes), HeapBytes: int64(d.HeapBytes)}
 	p.Attributes.JITOptions = d.JIT.byOption()
+	p.Attributes.Caches = d.Caches.forReplay()
 	if d.Cluster.dim().Count() > 1 {
 		p.Attributes.Cluster = d.Cluster.dim()
 	}
 	p.UUID = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", d.UUID[:4], d.UUID[4:6], d.UUID[6:8], d.UUID[8:10], d.UUID[10:])
 	p.HasCreatedTextures = d.MadeTextures != 0
 	return err
+}
+
+func (c cachePolicy) forReplay() (policy workload.CachePolicy) {
+	if c.CarveOutPct >= 0 {
+		policy.HasCarveOut, policy.CarveOutPct = true, int(c.CarveOutPct)
+	}
+	if c.WindowBytes > 0 {
+		policy.Window = workload.AccessWindow{
+			Address: c.WindowAt, Bytes: int64(c.WindowBytes), HitRatio: c.HitRatio, OnHit: c.OnHit, OnMiss: c.OnMiss, PersistingL2Bytes: int64(c.PersistingBytes),
+		}
+	}
+	return policy
 }
 
 // WaitUntilIdle must come before the GPU's memory is read. Launch waits as long.
@@ -127,9 +139,14 @@ func (p *Paused) Context() Context { return Context{p.pid, p.description.Context
 // RefusedError is the driver's answer to a launch that it does not start. The program is none the worse for it.
 type RefusedError struct{ DriverError }
 
-// LaunchWithBlock makes the paused launch with another block, and waits for it. Any error but a RefusedError means that the program cannot go on.
-func (p *Paused) LaunchWithBlock(f Function, block dim.Dim, rule workload.GeometryRule) error {
-	a, err := p.askWithData(request{Verb: tryLaunch, At: uint64(f), Bytes: p.timeoutSeconds}, encode(newBlockChange(block, rule)))
+// TryLaunch makes the paused launch with a change and these arguments, and waits for it. Any error but a RefusedError means that the program cannot go on.
+func (p *Paused) TryLaunch(f Function, change LaunchChange, arguments [][]byte) error {
+	data := encode(trialLaunch{Change: change.forLibrary(), ArgumentCount: uint64(len(arguments))})
+	for _, argument := range arguments {
+		data = append(binary.NativeEndian.AppendUint64(data, uint64(len(argument))), argument...)
+		data = append(data, make([]byte, -len(data)&7)...)
+	}
+	a, err := p.askWithData(request{Verb: tryLaunch, At: uint64(f), Bytes: p.timeoutSeconds}, data)
 	if code, isDrivers := errors.AsType[DriverError](err); isDrivers && a.Kind == 1 && !code.IsFault() {
 		return RefusedError{code}
 	}

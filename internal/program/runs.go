@@ -46,7 +46,7 @@ func (p *Program) PauseAtTypicalLaunches(groups []*LaunchGroup, visit func(*Laun
 func (p *Program) PauseAtEditLaunches(edits []*Edit, budget, limit time.Duration, visit func(*Edit, *Paused) (mayGoOn bool)) (Outcome, error) {
 	s := runSetup{runPlan: runPlan{Purpose: checkingRun}, hangTimeout: limit}
 	for _, e := range edits {
-		s.orders = append(s.orders, Replacement{e, e.OriginalBlock}.orders(budget)...)
+		s.orders = append(s.orders, Replacement{Edit: e}.orders(budget)...)
 	}
 	s.onPause = func(paused *Paused) bool {
 		i := slices.IndexFunc(edits, func(e *Edit) bool { return uint64(e.Kernel) == paused.description.Key })

@@ -98,10 +98,14 @@ type expectedReadBack struct {
 	Hash uint64
 }
 type blockChange struct {
-	Block       dim3
-	GridRule    uint32
-	SharedGrows uint32
-	LeastShared uint32
+	Block            dim3
+	GridRule         uint32
+	SharedGrows      uint32
+	LeastShared      uint32
+	Blocks           uint32
+	SizeArgument     uint32
+	ElementsPerBlock uint32
+	Unused           uint32
 }
 type launchOrder struct {
 	Key      uint64
@@ -127,6 +131,10 @@ type answer struct {
 	Bytes  uint64
 	Kind   uint64
 }
+type trialLaunch struct {
+	Change        blockChange
+	ArgumentCount uint64
+}
 type deviceCopy struct {
 	To    uint64
 	From  uint64
@@ -136,14 +144,23 @@ type jitOptions struct {
 	Given  uint64
 	Values [64]uint32
 }
+type cachePolicy struct {
+	WindowAt        uint64
+	WindowBytes     uint64
+	PersistingBytes uint64
+	HitRatio        float64
+	CarveOutPct     int32
+	OnHit           uint32
+	OnMiss          uint32
+	Unused          uint32
+}
 type launchDescription struct {
 	Key             uint64
 	CodeBytes       uint64
 	StackBytes      uint64
 	HeapBytes       uint64
-	CodeAddress     uint64
-	LoaderAddress   uint64
 	Context         uint64
+	Caches          cachePolicy
 	JIT             jitOptions
 	UUID            [16]uint8
 	Grid            dim3

@@ -45,15 +45,30 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 func outcomeText(p *results.Profile, k *results.ProgramKernel) string {
 	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
-		return fmt.Sprintf("block %s → %s saves %s of all", k.Current.Block, c.Launch.Block, words.Percent(c.Gain.Pct))
+		return changeText(k, c)
 	case c != nil:
 		return words.WhyNotAdvised(p, *c)
 	case k.Status == results.Swept:
 		return fmt.Sprintf("block %s is fastest", k.Current.Block)
 	case k.Status == results.BlockIsFixed:
 		return fmt.Sprintf("fixed at block %s", k.Current.Block)
+	case k.Status == results.MinorKernel && k.Library != "":
+		return k.Library + "'s"
 	}
 	return string(k.Status)
+}
+
+func changeText(k *results.ProgramKernel, c *results.Candidate) string {
+	change := fmt.Sprintf("block %s → %s", k.Current.Block, c.Launch.Block)
+	if f := c.Launch.GridFormula; !f.IsZero() && c.Launch.Block == k.Current.Block {
+		change = fmt.Sprintf("grid %s → %s", k.Current.Grid, f)
+	} else if !f.IsZero() {
+		change = fmt.Sprintf("<<<%s, %s>>>", f, c.Launch.Block)
+	}
+	if c.GainCountedFor != "" {
+		return change + " in the same edit"
+	}
+	return change + " saves " + words.Percent(c.Gain.Pct) + " of all"
 }
 
 func (bars shareBars) draw(c draw.Canvas) []hoverArea {

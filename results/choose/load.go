@@ -134,16 +134,17 @@ func lazyReplaysOf(profile *results.Profile, folder string) (records []lazyRun) 
 // withOnlySafeBlocks leaves a replay the block in use and the one that was proved. With no proof, it leaves those that nothing speaks against.
 func withOnlySafeBlocks(p *results.Profile, k *results.ProgramKernel, run *results.Run) *results.Run {
 	safe := *run
-	safe.PaddedPoints = nil
+	safe.PaddedPoints, safe.GridPoints = nil, nil
 	safe.Points = slices.DeleteFunc(slices.Clone(run.Points), func(point results.Point) bool {
 		block := point.BlockDim()
 		if advice := k.Advice(); p.Proof != nil {
-			return block != k.Current.Block && (advice == nil || block != advice.Launch.Block)
+			// A block that was proved on another grid, or for several kernels at once, is not proved by itself.
+			return block != k.Current.Block && (advice == nil || point.Choice() != advice.Launch.Choice() || advice.TogetherWith != nil)
 		}
 		isRefuted := func(c results.Candidate) bool {
-			return c.Launch.Block == block && c.Verdict != results.NotTried && c.Verdict != results.GainTooSmall
+			return c.Launch.Choice() == point.Choice() && c.Verdict != results.NotTried && c.Verdict != results.GainTooSmall
 		}
-		return slices.ContainsFunc(k.Candidates, isRefuted) || run.Capture().UnsafeVerdict(block) != ""
+		return slices.ContainsFunc(k.Candidates, isRefuted) || run.Capture().UnsafeVerdict(point.Choice()) != ""
 	})
 	return &safe
 }

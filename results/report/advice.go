@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -15,23 +16,41 @@ import (
 // This file says what to do about one kernel of a program, and how that is known.
 
 func launchSyntax(l results.TimedLaunch) string {
-	spell := func(d results.Dim) string {
+	spell := func(d results.Dim, x string) string {
 		if d.Rank() == 1 {
-			return d.String()
+			return x
 		}
-		return "dim3(" + strings.ReplaceAll(d.String(), "x", ", ") + ")"
+		_, rest, _ := strings.Cut(d.String(), "x")
+		return "dim3(" + x + ", " + strings.ReplaceAll(rest, "x", ", ") + ")"
 	}
+	blocks := strconv.Itoa(l.Grid.X)
+	if !l.GridFormula.IsZero() {
+		blocks = l.GridFormula.String()
+	}
+	text := spell(l.Grid, blocks) + ", " + spell(l.Block, strconv.Itoa(l.Block.X))
 	if l.DynamicSharedBytes > 0 {
-		return fmt.Sprintf("<<<%s, %s, %d>>>", spell(l.Grid), spell(l.Block), l.DynamicSharedBytes)
+		text += ", " + strconv.Itoa(l.DynamicSharedBytes)
 	}
-	return fmt.Sprintf("<<<%s, %s>>>", spell(l.Grid), spell(l.Block))
+	return "<<<" + text + ">>>"
+}
+
+// gridFormulaSentence says what the names in a new grid stand for. It is empty if there are none.
+func gridFormulaSentence(k *results.ProgramKernel, l results.TimedLaunch) string {
+	const strides = "The kernel strides over its grid, so any grid covers the problem. "
+	switch f := l.GridFormula; {
+	case f.SizeArgument > 0:
+		return strides + fmt.Sprintf("n is its argument %d, which makes %s here. If n can pass 2^30, the loop's index needs 64 bits.", f.SizeArgument, count.Of(l.Grid.X, "block"))
+	case f.BlocksPerSM > 0:
+		return strides + fmt.Sprintf("sms is cudaDevAttrMultiProcessorCount: %d here, which makes %s.", k.Run.Device.SMs, count.Of(l.Grid.X, "block"))
+	}
+	return ""
 }
 
 // launchAdviceLines is the edit to make, and where.
 func launchAdviceLines(k *results.ProgramKernel) []string {
 	switch c := k.LeadingCandidate(); {
 	case c == nil && len(k.OtherProblemSizes) == 0:
-		return []string{strings.TrimSuffix("Keep "+launchSyntax(k.Current)+": no other size is faster for it"+libraryPhrase(k), ",") + "."}
+		return []string{strings.TrimSuffix("Keep "+launchSyntax(k.Current)+": no other "+searchedPhrase(k)+" is faster for it"+libraryPhrase(k), ",") + "."}
 	case c != nil && c.Verdict == results.Proved:
 		return slices.Concat([]string{"Change " + launchSyntax(k.Current), "    to " + launchSyntax(c.Launch)}, editSiteLines(k))
 	case c != nil && c.Verdict == results.NotTried:
@@ -42,10 +61,19 @@ func launchAdviceLines(k *results.ProgramKernel) []string {
 	return []string{"Keep " + launchSyntax(k.Current) + "."}
 }
 
+func searchedPhrase(k *results.ProgramKernel) string {
+	if k.Run.Capture().Strides {
+		return "size or grid"
+	}
+	return "size"
+}
+
 // editSiteLines are the lines of an edit.
 func editSiteLines(k *results.ProgramKernel) (lines []string) {
 	if k.Library != "" && k.MainSiteLine == "" {
 		return []string{"The launch is " + k.Library + "'s, so the change belongs there."}
+	} else if k.LaunchedBy != "" && len(k.Sites) == 0 {
+		return []string{"Set it where you have " + k.LaunchedBy + " launch the kernel."}
 	}
 	edited := lists.Filter(k.Sites, func(s results.Site) bool { return s.NeedsEdit })
 	if len(k.Sites) == 0 && k.MainSiteLine != "" { // a profile from before there were several
@@ -61,8 +89,8 @@ func editSiteLines(k *results.ProgramKernel) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
-	if k.Library != "" {
-		lines = append(lines, "The launch is "+k.Library+"'s, so the block is set through that.")
+	if launcher := cmp.Or(k.Library, k.LaunchedBy); launcher != "" {
+		lines = append(lines, "The launch is "+launcher+"'s, so the block is set through that.")
 	}
 	if len(edited) == 0 || slices.ContainsFunc(edited, func(s results.Site) bool { return s.Line == "" }) {
 		lines = append(lines, "Build with -g to get the line. Change it for this kernel alone.")
@@ -85,7 +113,9 @@ func commonLaunchLinePhrases(k *results.ProgramKernel) (phrases []string) {
 func SweptKernelReason(p *results.Profile, k *results.ProgramKernel) string {
 	phrases := commonLaunchLinePhrases(k)
 	if c := k.LeadingCandidate(); c != nil && c.Verdict != results.Proved {
-		phrases = slices.Insert(phrases, 0, fmt.Sprintf("block %s %s", c.Launch.Block, whyNotAdvised(p, *c)))
+		phrases = slices.Insert(phrases, 0, fmt.Sprintf("block %s %s", c.Launch.Choice(), whyNotAdvised(p, *c)))
+	} else if c != nil && c.GainCountedFor != "" {
+		phrases = append(phrases, "the edit's gain is in the row of "+c.GainCountedFor)
 	}
 	return strings.Join(phrases, "; ")
 }
@@ -108,7 +138,7 @@ func whyNotAdvised(p *results.Profile, c results.Candidate) string {
 	case results.GridTooLarge:
 		return inReplay + c.Detail + ", which no GPU takes"
 	case results.LineLaunchesOtherKernels:
-		return inReplay + "no line launches this kernel alone. Give it a call of its own, and profile again"
+		return inReplay + "no line launches this kernel alone, and no one launch suits all of its line's. Give it a call of its own, and profile again"
 	case results.CannotBeChecked:
 		return inReplay + "cannot be proved: " + c.Detail
 	case results.ChangesResult:
@@ -138,7 +168,7 @@ func whyNotAdvisedSentences(p *results.Profile, k *results.ProgramKernel) string
 	for _, c := range slices.Concat([]results.Candidate{*leading}, k.Candidates) {
 		isSpare := c.Verdict == results.NotTried && leading.Verdict != results.NotTried
 		if c.Verdict != results.Proved && !isSpare && !slices.Contains(said, c.Verdict) {
-			sentences, said = append(sentences, fmt.Sprintf("Block %s %s.", c.Launch.Block, whyNotAdvised(p, c))), append(said, c.Verdict)
+			sentences, said = append(sentences, fmt.Sprintf("Block %s %s.", c.Launch.Choice(), whyNotAdvised(p, c))), append(said, c.Verdict)
 		}
 	}
 	return strings.Join(sentences, " ")
@@ -150,13 +180,22 @@ func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []stri
 	if c == nil {
 		return nil
 	}
-	if c.Verdict != results.Proved {
+	if c.Verdict == results.NotTried {
+		return []string{gridFormulaSentence(k, c.Launch), whyNotAdvisedSentences(p, k)}
+	} else if c.Verdict != results.Proved {
 		return []string{whyNotAdvisedSentences(p, k)}
+	}
+	if c.GainCountedFor != "" {
+		return []string{"That is part of the edit for " + c.GainCountedFor + ", whose line it shares.", describeChecks(c.Checks)}
 	}
 	text := fmt.Sprintf("That saves %s of the program's GPU time (%s at 99%% confidence, from %d runs with it and %d without).",
 		words.Percent(c.Gain.Pct), gainIntervalText(c.Gain, 1), len(c.Gain.AfterUS), len(c.Gain.BeforeUS))
-	for _, phrase := range commonLaunchLinePhrases(k) {
-		text += " Pass the new block from the caller, and leave the others theirs: " + phrase + "."
+	if c.TogetherWith != nil {
+		text += " The edit also changes " + words.List(c.TogetherWith) + ", which the same line launches, and the gain is theirs together."
+	} else {
+		for _, phrase := range commonLaunchLinePhrases(k) {
+			text += " Pass the new block from the caller, and leave the others theirs: " + phrase + "."
+		}
 	}
 	if c.Checks != nil && c.Checks.DistinctBlockSizes > 1 {
 		text += " The program launches it from there with other blocks too; put the new one in the place of each."
@@ -164,7 +203,7 @@ func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []stri
 	if k.Current.DynamicSharedBytes > 0 {
 		text += " Work out the shared memory for the new block as the program does."
 	}
-	return []string{text, describeChecks(c.Checks), whyNotAdvisedSentences(p, k)}
+	return []string{gridFormulaSentence(k, c.Launch), text, describeChecks(c.Checks), whyNotAdvisedSentences(p, k)}
 }
 
 func countOfTotal(n, all int64, noun string) string {

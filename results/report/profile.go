@@ -47,9 +47,16 @@ func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *table
 	switch c := k.LeadingCandidate(); {
 	case c != nil && c.Verdict == results.Proved:
 		row.cells = append(row.cells, k.Best.Block.String(), microsecondsOrDash(k.Best.US), words.Percent(*k.ReplayGainPct()), words.Percent(c.Gain.Pct))
+		if c.GainCountedFor != "" {
+			row.cells[len(row.cells)-1], row.note = "", "in the same edit"
+		} else if !c.Launch.GridFormula.IsZero() {
+			row.note = "grid " + c.Launch.GridFormula.String()
+		}
 		row.cssClass = goodClass
 	case c != nil:
 		row.note = words.WhyNotAdvised(p, *c)
+	case k.Status == results.MinorKernel && k.Library != "":
+		row.note = k.Library + "'s"
 	case k.Status == results.Swept && k.Best != nil:
 		row.cells = append(row.cells, k.Current.Block.String(), microsecondsOrDash(k.Current.US), words.Percent(0), words.Percent(0))
 	}
@@ -66,7 +73,7 @@ func libraryPhrase(k *results.ProgramKernel) string {
 func adviceOnFixedBlock(p *results.Profile, k *results.ProgramKernel) string {
 	switch {
 	case k.Status != results.BlockIsFixed:
-	case k.Library == "Triton":
+	case k.Library == "Triton", k.LaunchedBy == "Triton":
 		return " Its size is set by num_warps."
 	case k.Library == "" && p.CapturesRemoved:
 		return fmt.Sprintf(" If a macro sets the size, profile again with --keep-captures, and sweep captures/%s with --source FILE -D MACRO=block.", k.Folder)
@@ -110,10 +117,29 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 			notes = append(notes, "Warning: "+warning.Message+".")
 		}
 	}
+	var causes []part
+	if !k.Run.HasWarning(results.WarnNoEvidence) {
+		causes = explanationParts(x)
+	}
 	every := &section{ID: id + "-sizes", Title: "Every size", Parts: []part{{Table: points}, {Items: folded}}}
 	return &section{ID: id, Title: words.Truncate(k.Name, 200), Notable: true, Parts: slices.Concat(
-		[]part{{Items: launchAdviceLines(k)}}, paragraphParts(gainAndCheckParagraphs(p, k)...), problemSizeParts(k), paragraphParts(notes...),
-		[]part{chartPart(chart.Sweep, k.Run)}, explanationParts(x), []part{{Section: every}})}
+		[]part{{Items: launchAdviceLines(k)}}, paragraphParts(gainAndCheckParagraphs(p, k)...), gridParts(k.Run), problemSizeParts(k), paragraphParts(notes...),
+		[]part{chartPart(chart.Sweep, k.Run)}, causes, []part{{Section: every}})}
+}
+
+// gridParts has the fastest grids of a kernel that strides, beside the launch in use.
+func gridParts(run *results.Run) []part {
+	rows, current := run.TimedGridRows(), run.Summarize().Current()
+	if rows == nil || current == nil || current.Measured == nil {
+		return nil
+	}
+	t := newTable("lrrrr", "launch", "blocks", "waves", "µs", "gain")
+	for _, row := range append([]results.Row{*current}, rows...) {
+		waves := float64(row.Point.Grid) / float64(run.Device.SMs*row.Point.Occupancy.BlocksPerSM)
+		t.addRow("", launchSyntax(row.Launch()), count.WithCommas(row.Point.Grid), fmt.Sprintf("%.2f", waves), microsecondsOrDash(&row.Measured.MeanUS),
+			words.Percent(100*(1-row.Measured.MeanUS/current.Measured.MeanUS)))
+	}
+	return []part{{Paragraph: "The fastest grids in the replay, after the one in use:"}, {Table: t}}
 }
 
 // replayNotes says how a capture was checked, launched and timed.
@@ -129,6 +155,9 @@ func replayNotes(run *results.Run) (lines []string) {
 		lines = append(lines, rule+", and shared memory grows with it.")
 	} else if rule != "" {
 		lines = append(lines, rule+".")
+	}
+	if r.Strides && r.Reason != "" {
+		lines = append(lines, "Only its grid can change: "+r.Reason+".")
 	}
 	if r.CheckedArgumentSets > 0 {
 		lines = append(lines, "The sizes were also checked with "+count.Of(r.CheckedArgumentSets, "other set")+" of arguments that the program passes.")
@@ -146,7 +175,8 @@ func replayNotes(run *results.Run) (lines []string) {
 // ProfileCSV writes a row for each kernel. Columns may be added at the end.
 func ProfileCSV(w io.Writer, p *results.Profile) error {
 	const header = `kernel launches share_pct status reason rule current_block current_us best_block best_us gain_pct program_gain_pct total_us
-		current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us timing problem_sizes`
+		current_grid best_grid current_shared_bytes best_shared_bytes cache replay owner site folder confirmed_total_us timing problem_sizes
+		best_grid_formula`
 	var rows [][]any
 	for _, k := range p.Kernels {
 		run, best, swept := cmp.Or(k.Run, &results.Run{}), k.Current, k.Best != nil
@@ -159,6 +189,7 @@ func ProfileCSV(w io.Writer, p *results.Profile) error {
 			k.Current.Grid, onlyIf(swept, best.Grid), k.Current.DynamicSharedBytes, onlyIf(swept, best.DynamicSharedBytes),
 			run.Settings.Cache, k.Replay, k.Library, k.MainSiteLine, k.Folder,
 			onlyIf(k.Confirmed != nil, cmp.Or(k.Confirmed, &results.ConfirmedTiming{}).TotalUS), onlyIf(k.Run != nil, run.TimingMode()), len(k.ProblemSizes()),
+			onlyIf(!best.GridFormula.IsZero(), best.GridFormula.String()),
 		})
 	}
 	return writeCSV(w, strings.Fields(header), rows)

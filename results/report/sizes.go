@@ -43,13 +43,13 @@ func problemSizeParts(k *results.ProgramKernel) []part {
 	if len(k.OtherProblemSizes) == 0 {
 		return nil
 	}
-	block, leadingUS, eachOwnUS := k.Current.Block, 0.0, 0.0
-	if c := k.LeadingCandidate(); c != nil && (c.Verdict == results.Proved || c.Verdict == results.NotTried) {
-		block, leadingUS = c.Launch.Block, c.ReplaySavedUS
+	block, leadingUS, eachOwnUS := k.Current.Choice(), 0.0, 0.0
+	if c := k.LeadingCandidate(); c != nil && c.TogetherWith == nil && (c.Verdict == results.Proved || c.Verdict == results.NotTried) {
+		block, leadingUS = c.Launch.Choice(), c.ReplaySavedUS
 	} else if c != nil {
 		return nil // what the replays say has been overruled
 	}
-	sizes, _ := k.ProblemSizesAtBlock(block)
+	sizes, _ := k.ProblemSizesWith(block)
 	slices.SortStableFunc(sizes, func(a, b results.ProblemSize) int { return a.Current.Grid.Count() - b.Current.Grid.Count() })
 	t := newTable("lrrlrrrr", "launch", "of its time", "µs", "becomes", "µs", "gain", "its own best", "gain")
 	for _, s := range sizes {
@@ -61,7 +61,7 @@ func problemSizeParts(k *results.ProgramKernel) []part {
 		t.addRow("", cells...)
 	}
 	verdict := fmt.Sprintf("Block %s is slower at none of them.", block)
-	if block == k.Current.Block {
+	if block == k.Current.Choice() {
 		verdict = "No other block is faster at one without being slower or wrong at another."
 	}
 	text := "It was replayed at " + count.Of(len(sizes), "problem size") + ". " + verdict + tradeOffSentence(k, leadingUS)

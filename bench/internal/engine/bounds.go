@@ -11,7 +11,7 @@ import (
 // needsBoundsCopy is false for a built-in's point, and one that is known to be right.
 func needsBoundsCopy(s *Sweep, p *results.Point) bool {
 	b := s.Build
-	isRight := b.Plan.Workload.IsBuiltinCode || p.BlockAndTunedOnly() == b.Job.FirstConfig && p.BlockDim() == b.Plan.Subject.KnownGoodBlock
+	isRight := b.Plan.Workload.IsBuiltinCode || p.BlockAndTunedOnly() == b.Job.FirstConfig && p.BlockDim() == b.Plan.Subject.KnownGoodBlock && p.GridFormula.IsZero()
 	return !isRight && !p.Padded() && b.CodeOf(p.BlockAndTunedOnly()).PTX != ""
 }
 

@@ -20,7 +20,8 @@ func (s *Sweep) Record(log telemetry.Log) *results.Run {
 			Energy: s.Energy, Counters: s.Counters,
 		},
 		Timing: s.Sampling.Timing, Points: CopyPoints(s.Points), DriverSuggested: s.Suggested, PaddedPoints: CopyPoints(s.Padded),
-		Warnings: []results.Warning{}, Telemetry: append([]results.TelemetryReading{}, log.Readings...),
+		GridPoints: lists.Map(s.Regridded, func(p *results.Point) results.Point { return *p }),
+		Warnings:   []results.Warning{}, Telemetry: append([]results.TelemetryReading{}, log.Readings...),
 	}
 	s.Build.Record(run)
 	k, timing := &run.Kernel, &run.Timing

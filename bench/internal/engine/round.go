@@ -17,6 +17,7 @@ type Round struct {
 	Requested   []*results.Point
 	Suggested   []*results.Point // none if it is among the requested
 	Padded      []*results.Point
+	Regridded   []*results.Point                 // each repeats one of the requested on another grid
 	Roles       map[*results.Point]strategy.Role // of the requested
 	Experiments strategy.PaddingPlanner          // may be nil
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/sampler"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/grid"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -56,21 +59,37 @@ type Sweep struct {
 	Fits     map[*results.Point]gpu.Fit // what the driver said, beyond what the record holds
 
 	// These go into the record.
-	Points, Padded []*results.Point
-	Suggested      *results.Point // may be among Points too
-	MaxGridThreads int64          // the most that a whole grid has
-	Sampling       sampler.Outcome
+	Points, Padded, Regridded []*results.Point
+	Suggested                 *results.Point // may be among Points too
+	MaxGridThreads            int64          // the most that a whole grid has
+	Sampling                  sampler.Outcome
 
 	RestedMHz []float64
 	Batches   Batches
 	// NothingToExplain means that there can be no loss, so that no evidence is gathered. A Verifier may set it.
 	NothingToExplain bool
+	// Effort bounds what the measurers spend. A Verifier may set it.
+	Effort workload.Effort
+	// OtherGrids is nil unless a Verifier has found that the kernel may take them.
+	OtherGrids *OtherGrids
 	// ActivityCopyFailed means that the instrumented copy has failed. Each further try could cost a new worker and a timeout.
 	ActivityCopyFailed bool
 
 	describedPoints  map[results.Configuration]*results.Point
 	boundsCopyFailed bool
 	warnings         map[results.WarningCode]string
+}
+
+// OtherGrids is what is known of a kernel that strides over its grid.
+type OtherGrids struct {
+	// Search asks for the fastest grids. Those that are Given are timed in any case.
+	Search bool
+	Given  []grid.Choice
+
+	Arguments    [][]byte
+	SizeArgument int   // as in a grid.Formula; 0 if none seems to be the problem's size
+	MostElements int64 // that any of its arrays can have
+	BlockIsSafe  func(dim.Dim) bool
 }
 
 // Batches is what is known of timing the kernel back to back.

@@ -27,7 +27,7 @@ var warningOrder = []results.WarningCode{
 	results.WarnUnattributedFailure, results.WarnSuggestedSizeFailed, results.WarnOccupancyMismatch, results.WarnDoubtfulSpec, results.WarnIneffectiveDefine, results.WarnDebugCode,
 	results.WarnImpossibleRate, results.WarnWritesNothing, results.WarnNotFinite, results.WarnThreadsVary, results.WarnNotQueuedAhead, results.WarnLowClock,
 	results.WarnSlowLaunches, results.WarnSharedGPU, results.WarnTimerFloor, results.WarnBatchingRefused, results.WarnNoEnergy, results.WarnPaddedLaunchFailed,
-	results.WarnNoAchievedOccupancy, results.WarnNoCounts, results.WarnNoCounters, results.WarnNoTelemetry,
+	results.WarnNoEvidence, results.WarnNoAchievedOccupancy, results.WarnNoCounts, results.WarnNoCounters, results.WarnNoTelemetry,
 }
 
 // Warn sets the run's one warning with this code. An empty message takes it back.

@@ -69,7 +69,9 @@ type loadedCode struct {
 	source           Code
 	variables        *memory.Variables // nil until its constants are set
 	snapshotVars     *replay.Variables // likewise, and nil with no snapshot
-	// What the function is set to now; 0 while at the driver's default.
+	// ownCarveOutPct is for a launch that asks for none.
+	ownCarveOutPct int
+	// What the function is set to now. The first is 0 while at the driver's default.
 	optedInSharedBytes, carveOutPct int
 }
 
@@ -127,6 +129,9 @@ func (m *modules) addKernel(v variant, module cuda.Module, from Code) error {
 		},
 		LocalBytes: attribute(cuda.LocalBytes), LargestBlock: attribute(cuda.LargestBlock),
 	}}
+	if c.ownCarveOutPct, c.carveOutPct = cuda.DefaultCarveOut, cuda.DefaultCarveOut; m.job.Caches.HasCarveOut && !v.emptyKernel {
+		c.ownCarveOutPct = m.job.Caches.CarveOutPct
+	}
 	if err == nil {
 		c.maxDynamicShared = m.device.Limits.SharedBytesPerBlock - c.fit.Usage.StaticSharedBytes
 		m.codes[v] = c

@@ -18,9 +18,11 @@ type Job struct {
 	// ExactStackAndHeap means that those two hold whatever the code seems to need.
 	ExactStackAndHeap bool
 	JITOptions        map[uint32]uint32 // by their CUjit_option
-	// NeedsOwnWorker means that the job needs a worker with no context yet, and leaves it unfit for any other job.
-	NeedsOwnWorker     bool
-	AddressesToReserve []replay.Span // which that worker reserves first
+	// AddressesToReserve need a worker that has reserved just these, which it can only do before it has a context.
+	AddressesToReserve []replay.Span
+	// OnlyFindsCandidates means that a program will prove what the job finds. So a worker that has run unknown code may serve the next such job.
+	OnlyFindsCandidates bool
+	Caches              workload.CachePolicy
 	// NoSuggestedBlock leaves the driver unasked for a block size.
 	NoSuggestedBlock bool
 

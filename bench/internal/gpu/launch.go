@@ -15,7 +15,7 @@ type Launch struct {
 	SetupKey      results.Configuration // a key of Job.Setups
 	Block, Grid   dim.Dim
 	SharedBytes   int // dynamic
-	CarveOutPct   int // 0 for the driver's choice
+	CarveOutPct   int // 0 for the job's, which is mostly the driver's choice
 	RegisterCap   int // 0 for none
 	EmptyKernel   bool
 	BatchLaunches int // launches back to back in a sample; 0 for a single one
@@ -84,6 +84,9 @@ func (s *Session) prepare(v variant, l Launch, setup workload.Launch) (readyLaun
 	}
 	args := lists.Map(s.arguments(setup), func(argument []byte) cuda.Arg { return argument })
 	geometry := cuda.Geometry{Grid: l.Grid, Block: l.Block, DynamicSharedBytes: l.SharedBytes, Cluster: setup.Cluster, Cooperative: setup.IsCooperative()}
+	if w := s.job.Caches.Window; !l.EmptyKernel {
+		geometry.AccessWindow = cuda.AccessWindow{At: cuda.Address(w.Address), Bytes: w.Bytes, HitRatio: w.HitRatio, OnHit: w.OnHit, OnMiss: w.OnMiss}
+	}
 	if cluster := setup.Cluster; c.source.Needs.GridCountsClusters && cluster.X > 0 {
 		geometry.Grid, geometry.Cluster = dim.Of(l.Grid.X/cluster.X, l.Grid.Y/cluster.Y, l.Grid.Z/cluster.Z), dim.Dim{}
 	}

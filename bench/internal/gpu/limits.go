@@ -49,6 +49,13 @@ func (s *Session) setStackAndHeap() error {
 	return nil
 }
 
+func (s *Session) setPersistingL2() error {
+	if s.job.Caches.Window.Bytes == 0 {
+		return nil
+	}
+	return cuda.SetPersistingL2Bytes(s.job.Caches.Window.PersistingL2Bytes)
+}
+
 func zeroIfDefault(byDefault, bytes int64) int64 {
 	if bytes == byDefault {
 		return 0

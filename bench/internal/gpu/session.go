@@ -67,7 +67,7 @@ func (c *Context) Load(job Job) (*Session, error) {
 	s.checker = check.New(job.Rules, s.memory, c.kernels, s.remakeInputs)
 	s.data = bufferData{s}
 	s.useSnapshotIfPresent()
-	if err := lists.RunUntilError(s.setStackAndHeap, s.loadKernel, s.allocate, s.fillInputs, s.data.load); err != nil {
+	if err := lists.RunUntilError(s.setStackAndHeap, s.setPersistingL2, s.loadKernel, s.allocate, s.fillInputs, s.data.load); err != nil {
 		return nil, err
 	}
 	err := s.warmUpIfNew(EmptyLaunch)
@@ -143,11 +143,18 @@ var externalCallPattern = regexp.MustCompile(`\.extern\s+\.func\b`)
 func (s *Session) Close() (clean bool, err error) {
 	// The empty kernel's module stays, so its function must be as it was.
 	resetEmpty := func() error { return s.modules.codes[variant{emptyKernel: true}].setSharedMemory(Launch{}) }
-	if err := lists.RunUntilError(s.destroyGraphs, resetEmpty, s.memory.Allocator.FreeAll, s.modules.unload); err != nil {
+	if err := lists.RunUntilError(s.context.kernels.Stream.Synchronize, s.destroyGraphs, resetEmpty, s.memory.Allocator.FreeAll, s.modules.unload); err != nil {
 		return false, err
 	}
 	stackBytes, err := cuda.StackBytes()
-	mayKeepState := s.Facts.HeapBytes > 0 || slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
-	// With no guard zones, a stray write would not have been seen.
-	return stackBytes == s.context.initialStackBytes && !mayKeepState && !s.job.NoGuards && !s.job.NeedsOwnWorker, err
+	keepsLimits := s.Facts.HeapBytes > 0 || s.job.Caches.Window.Bytes > 0
+	if s.job.OnlyFindsCandidates {
+		if err == nil && stackBytes != s.context.initialStackBytes {
+			err = cuda.SetStackBytes(s.context.initialStackBytes)
+		}
+		return !keepsLimits, err
+	}
+	mayKeepState := keepsLimits || slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
+	// With no guard zones, a stray write would not have been seen. A snapshot's sizes are guesses, and may have made one.
+	return stackBytes == s.context.initialStackBytes && !mayKeepState && !s.job.NoGuards && s.job.Snapshot == nil, err
 }

@@ -18,10 +18,11 @@ func (c *loadedCode) setSharedMemory(l Launch) (err error) {
 	if optIn != c.optedInSharedBytes {
 		err = c.function.AllowDynamicShared(max(optIn, byDefault))
 	}
-	if l.CarveOutPct != c.carveOutPct && err == nil {
-		err = c.function.PreferCarveOut(l.CarveOutPct)
+	carveOutPct := cmp.Or(l.CarveOutPct, c.ownCarveOutPct)
+	if carveOutPct != c.carveOutPct && err == nil {
+		err = c.function.PreferCarveOut(carveOutPct)
 	}
-	c.optedInSharedBytes, c.carveOutPct = optIn, l.CarveOutPct
+	c.optedInSharedBytes, c.carveOutPct = optIn, carveOutPct
 	return err
 }
 

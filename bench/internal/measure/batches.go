@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -17,6 +18,8 @@ const (
 	// A batch takes up to maxBatchUS, so that the few microseconds of its events are lost in it.
 	maxBatchUS       = 2000
 	maxBatchLaunches = 256
+	// A graph takes far longer to make than to run.
+	maxBatchLaunchesInBudget = 32
 	// shortKernelTimerFloors is the time, in floors of the timer, below which a program's kernel is timed in batches.
 	shortKernelTimerFloors = 8
 )
@@ -29,12 +32,19 @@ func PlanBatches(ctx context.Context, s *engine.Sweep, points []*results.Point) 
 		return nil
 	}
 	b.Planned = true
+	if !isAsked && !s.Energy && s.Effort.LaunchTime > maxBatchUS*time.Microsecond {
+		return nil
+	}
+	mostLaunches := maxBatchLaunches
+	if s.Effort.IsBounded() {
+		mostLaunches = maxBatchLaunchesInBudget
+	}
 	us, floorUS, err := timeFastest(ctx, s, points)
 	isShort := us < shortKernelTimerFloors*floorUS
 	if err != nil || !isAsked && !s.Energy && !isShort {
 		return err
 	}
-	b.BatchSize, err = sizeBatch(ctx, s, min(maxBatchLaunches, 1<<bits.Len(max(2, uint(maxBatchUS/us))/2)))
+	b.BatchSize, err = sizeBatch(ctx, s, min(mostLaunches, 1<<bits.Len(max(2, uint(maxBatchUS/us))/2)))
 	if isAsked || b.UseIfKernelIsShort && isShort {
 		b.LaunchesPerSample = b.Launches
 	}

@@ -22,7 +22,7 @@ func canCountWork(s *engine.Sweep) bool {
 }
 
 func startAssemblingCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) {
-	if !canCountWork(s) || !s.Build.Plan.Axis.CountsWorkAtEveryPoint {
+	if !canCountWork(s) || !s.Build.Plan.Axis.CountsWorkAtEveryPoint || !isThorough(s) {
 		return
 	}
 	for _, p := range engine.PendingPoints(r.PointsToExplain()) {
@@ -36,7 +36,11 @@ func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if !canCountWork(s) || s.ActivityCopyFailed || len(points) == 0 {
 		return nil
 	}
-	if !s.Build.Plan.Axis.CountsWorkAtEveryPoint {
+	if !affordsCounting(s, 1) {
+		s.Warn(results.WarnNoCounts, noCountsWarning("the budget had no time for the counting copy"))
+		return nil
+	}
+	if !s.Build.Plan.Axis.CountsWorkAtEveryPoint || !affordsCounting(s, len(points)) {
 		best := s.Record(telemetry.Log{}).Summarize().BestRowIndex
 		if best == nil {
 			return nil

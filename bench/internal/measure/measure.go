@@ -11,11 +11,13 @@ import (
 
 // All are the measurers, in the order in which they run. The rewritten copies come after the timing, so that one that misbehaves costs no times.
 var All = []engine.Measurer{
+	{Measure: addGridPoints},
 	{Measure: addPaddedPoints},
 	{Measure: func(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 		return PlanBatches(ctx, s, r.Requested)
 	}},
 	{Measure: takeSamples},
+	{Measure: decideWhetherToExplain},
 	{Measure: addActivity},
 	{Prepare: startAssemblingCountingCopies, Measure: addCounts},
 	{AfterRounds: addEnergy},

@@ -13,7 +13,7 @@ import (
 
 // addPaddedPoints makes the strategy's experiments, and has them checked.
 func addPaddedPoints(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
-	if r.Experiments == nil {
+	if r.Experiments == nil || !isThorough(s) {
 		return nil
 	}
 	wanted, err := r.Experiments(engine.PendingPoints(r.PointsToExplain()))

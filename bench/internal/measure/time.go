@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -12,7 +13,7 @@ import (
 )
 
 func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
-	requested := engine.PendingPoints(r.Requested)
+	requested := engine.PendingPoints(slices.Concat(r.Requested, r.Regridded))
 	var entries []sampler.Entry
 	for i, p := range slices.Concat(requested, engine.PendingPoints(r.Suggested)) {
 		role := sampler.MayBeFastest
@@ -32,7 +33,13 @@ func takeSamples(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	for _, p := range engine.PendingPoints(r.Padded) {
 		entries = append(entries, sampler.Entry{Launch: gpu.LaunchOf(p), Point: p, Role: sampler.Experiment})
 	}
-	outcome, err := sampler.Run(ctx, s.Worker, entries, SamplerConfig(s))
+	config := SamplerConfig(s)
+	if s.Effort.IsBounded() {
+		const shareOfEffort, mostTime = 4, 200 * time.Millisecond
+		allowed := s.Effort.Time / shareOfEffort
+		config.Screening = &sampler.Screening{Time: min(allowed, mostTime), MostSamples: int(allowed/max(s.Effort.LaunchTime, 1)) / max(1, len(requested))}
+	}
+	outcome, err := sampler.Run(ctx, s.Worker, entries, config)
 	s.Sampling.Add(outcome)
 	for i, p := range explained {
 		p.EmptyKernel = empties[i].Samples

@@ -59,6 +59,14 @@ type Config struct {
 	// RestedMHz comes from ReadRestedClock.
 	RestedMHz []float64
 	Progress  func(share float64)
+	// Screening is nil unless the samples only have to find the faster sizes.
+	Screening *Screening
+}
+
+// Screening takes few samples of a size that is clearly slower than the best.
+type Screening struct {
+	Time        time.Duration // in the place of the usual budget
+	MostSamples int           // of any size
 }
 
 // Outcome is what sampling found beside the points' samples.

@@ -3,6 +3,7 @@ package sampler
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -60,6 +61,9 @@ func (s *sampler) unfinished(live []*series) []*series {
 	if s.Repeats > 0 {
 		return withFewerSamples(live, s.Repeats)
 	}
+	if s.Screening != nil {
+		live = withFewerSamples(notClearlySlower(live), max(s.Screening.MostSamples, 1))
+	}
 	if s.spent() >= s.budget() {
 		return withFewerSamples(live, minSamples)
 	}
@@ -72,7 +76,23 @@ func (s *sampler) unfinished(live []*series) []*series {
 // spent is the time since the warm-up began or ended, less the rests and failures.
 func (s *sampler) spent() time.Duration { return s.now().Sub(s.budgetStart) - s.restTime }
 
+// notClearlySlower gives each size a few samples to come near the best.
+func notClearlySlower(sizes []*series) []*series {
+	const samples = 3
+	sampled := lists.Filter(sizes, func(size *series) bool { return len(size.kept) >= samples })
+	if len(sampled) == 0 {
+		return sizes
+	}
+	bestUS := slices.Min(lists.Map(sampled, func(size *series) float64 { return size.describe().Median }))
+	return lists.Filter(sizes, func(size *series) bool {
+		return len(size.kept) < samples || size.describe().Median-size.tickUS <= secondSampleCutoff*bestUS
+	})
+}
+
 func (s *sampler) budget() time.Duration {
+	if s.Screening != nil {
+		return s.Screening.Time
+	}
 	budget := max(minBudget, budgetPerSize*time.Duration(len(s.nonExperimentSeries())))
 	if s.BatchLaunches > 0 {
 		return batchModeBudgetFactor * budget

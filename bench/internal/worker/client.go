@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/clock"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -32,7 +34,8 @@ type Client struct {
 	exiting              *process // the last one that was asked to exit
 	environmentAtListing string   // when devices were listed
 	devices              []results.Device
-	contextUUID          string // the UUID of the process's context
+	contextUUID          string        // the UUID of the process's context
+	reserved             []replay.Span // by the process
 	jobLoads             int
 
 	// These are the current job's.
@@ -96,7 +99,7 @@ func (c *Client) send(ctx context.Context, q any, limit time.Duration) (any, err
 }
 
 func (c *Client) forgetProcess() {
-	c.process, c.contextUUID, c.loaded = nil, "", false
+	c.process, c.contextUUID, c.reserved, c.loaded = nil, "", nil, false
 }
 
 // Connect gives the worker a context on a GPU, unless it has one there.
@@ -180,6 +183,13 @@ func (c *Client) Stop() {
 	}
 }
 
+// StopUnlessMoreFollow keeps a worker that a profile's next replays can use.
+func (c *Client) StopUnlessMoreFollow() {
+	if c.job == nil || !c.job.OnlyFindsCandidates {
+		c.Stop()
+	}
+}
+
 // WaitForExit returns once a worker that was stopped has left the GPU.
 func (c *Client) WaitForExit() {
 	if c.exiting != nil {
@@ -191,9 +201,9 @@ func (c *Client) WaitForExit() {
 // addressTries is ample, since about one process in thirty has something of its own at a program's addresses.
 const addressTries = 5
 
-// connectForJob starts another worker if the job needs its own.
+// connectForJob starts another worker if this one lacks the job's addresses.
 func (c *Client) connectForJob(ctx context.Context) (err error) {
-	if !c.job.NeedsOwnWorker {
+	if c.job.Snapshot == nil || c.contextUUID == c.jobGPUUUID && c.job.OnlyFindsCandidates && slices.Equal(c.reserved, c.job.AddressesToReserve) {
 		return c.Connect(ctx, c.jobGPUUUID)
 	}
 	if c.contextUUID != "" {
@@ -209,7 +219,7 @@ func (c *Client) connectForJob(ctx context.Context) (err error) {
 		}
 	}
 	if err == nil {
-		c.contextUUID = c.jobGPUUUID
+		c.contextUUID, c.reserved = c.jobGPUUUID, c.job.AddressesToReserve
 	}
 	return err
 }

@@ -25,4 +25,5 @@ _Static_assert(sizeof(CUuuid) == 16, "size of CUuuid");
 SAME_FIELD(sw_allocation, device, CUmemAllocationProp, location.id);
 SAME_FIELD(sw_access, flags, CUmemAccessDesc, flags);
 SAME_FIELD(sw_attribute, value, CUlaunchAttribute, value);
+SAME_FIELD(sw_window, on_miss, CUaccessPolicyWindow, missProp);
 SAME_FIELD(sw_config, count, CUlaunchConfig, numAttrs);

@@ -69,12 +69,12 @@ uint64_t image_hash(struct image *image) {
     return image->content_hash;
 }
 
-static result loaded(result status, void *const *handle, const char *data, const void *loader, const struct jit_options *jit) {
+static result loaded(result status, void *const *handle, const char *data, const struct jit_options *jit) {
     struct image *image = status ? NULL : calloc(1, sizeof *image);
     if (!image) return status;
     bool from_nvcc = strncmp(data, (const char *)&WRAPPER_MAGIC, sizeof WRAPPER_MAGIC) == 0;
     if (from_nvcc) data = ((const char *const *)data)[1];
-    *image = (struct image){.bytes = image_bytes(data), .origin = data, .loader = loader};
+    *image = (struct image){.bytes = image_bytes(data), .origin = data};
     if (jit) image->jit = *jit;
     Dl_info file;
     if (from_nvcc && dladdr(data, &file)) {  // a constant, which may be large and never used
@@ -88,12 +88,12 @@ static result loaded(result status, void *const *handle, const char *data, const
     return status;  // NOLINT(clang-analyzer-unix.Malloc): the image stays for good
 }
 
-static result loaded_file(result status, void *const *handle, const char *path, const void *loader, const struct jit_options *jit) {
+static result loaded_file(result status, void *const *handle, const char *path, const struct jit_options *jit) {
     struct stat info;
     FILE *file = status || stat(path, &info) ? NULL : fopen(path, "rbe");
     if (!file) return status;
     char *data = calloc((size_t)info.st_size + 1, 1);
-    if (data && fread(data, (size_t)info.st_size, 1, file) == 1) loaded(status, handle, data, loader, jit);
+    if (data && fread(data, (size_t)info.st_size, 1, file) == 1) loaded(status, handle, data, jit);
     free(data);
     (void)fclose(file);
     return status;
@@ -112,32 +112,30 @@ static struct jit_options shaping_options(unsigned count, const unsigned *option
     return jit;
 }
 
-#define CALLER __builtin_return_address(0)
+result cuModuleLoad(void **module, const char *path) { return loaded_file(REAL(cuModuleLoad, module, path), module, path, NULL); }
 
-result cuModuleLoad(void **module, const char *path) { return loaded_file(REAL(cuModuleLoad, module, path), module, path, CALLER, NULL); }
-
-result cuModuleLoadData(void **module, const void *image) { return loaded(REAL(cuModuleLoadData, module, image), module, image, CALLER, NULL); }
+result cuModuleLoadData(void **module, const void *image) { return loaded(REAL(cuModuleLoadData, module, image), module, image, NULL); }
 
 result cuModuleLoadFatBinary(void **module, const void *image) {
-    return loaded(REAL(cuModuleLoadFatBinary, module, image), module, image, CALLER, NULL);
+    return loaded(REAL(cuModuleLoadFatBinary, module, image), module, image, NULL);
 }
 
 result cuModuleLoadDataEx(void **module, const void *image, unsigned count, void *options, void **values) {
     struct jit_options kept = shaping_options(count, options, values);
-    return loaded(REAL(cuModuleLoadDataEx, module, image, count, options, values), module, image, CALLER, &kept);
+    return loaded(REAL(cuModuleLoadDataEx, module, image, count, options, values), module, image, &kept);
 }
 
 result cuLibraryLoadData(void **library, const void *image, void *jit, void **jit_values, unsigned jit_count, void *options, void **values,
                          unsigned count) {
     struct jit_options kept = shaping_options(jit_count, jit, jit_values);
-    return loaded(REAL(cuLibraryLoadData, library, image, jit, jit_values, jit_count, options, values, count), library, image, CALLER, &kept);
+    return loaded(REAL(cuLibraryLoadData, library, image, jit, jit_values, jit_count, options, values, count), library, image, &kept);
 }
 
 result cuLibraryLoadFromFile(void **library, const char *path, void *jit, void **jit_values, unsigned jit_count, void *options, void **values,
                              unsigned count) {
     struct jit_options kept = shaping_options(jit_count, jit, jit_values);
     result status = REAL(cuLibraryLoadFromFile, library, path, jit, jit_values, jit_count, options, values, count);
-    return loaded_file(status, library, path, CALLER, &kept);
+    return loaded_file(status, library, path, &kept);
 }
 
 static struct kernel named(const char *name, struct image *image, bool context_free) {

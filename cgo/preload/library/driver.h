@@ -11,12 +11,20 @@ struct dim3 {
     unsigned x, y, z;
 };
 
+struct access_window {
+    address at;
+    size_t bytes;
+    float hit_ratio;
+    unsigned on_hit, on_miss;
+};
+
 struct launch_attribute {
     unsigned id;
     _Alignas(8) union {
         char bytes[64];
         int cooperative, first_word;  // the second is 0 in an attribute that is not set
         struct dim3 cluster;
+        struct access_window window;
     } value;
 };
 
@@ -66,10 +74,12 @@ struct copy_node {
 
 // X(name, value); the library spells each without the prefix CU_.
 #define CONSTANTS(X) \
+    X(LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, 1) \
     X(LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
     X(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
     X(LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION, 11) \
     X(LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, 13) \
+    X(LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 14) \
     X(JIT_MAX_REGISTERS, 0) \
     X(JIT_THREADS_PER_BLOCK, 1) \
     X(JIT_OPTIMIZATION_LEVEL, 7) \
@@ -84,8 +94,11 @@ struct copy_node {
     X(LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1) \
     X(FUNC_ATTRIBUTE_NUM_REGS, 4) \
     X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+    X(FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9) \
+    X(SHAREDMEM_CARVEOUT_DEFAULT, -1) \
     X(LIMIT_STACK_SIZE, 0) \
     X(LIMIT_MALLOC_HEAP_SIZE, 2) \
+    X(LIMIT_PERSISTING_L2_CACHE_SIZE, 6) \
     X(POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
     X(POINTER_ATTRIBUTE_IS_MANAGED, 8) \
     X(POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
@@ -208,6 +221,7 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
     X(cuEventQuery, (void *event)) \
     X(cuEventElapsedTime, (float *ms, void *start, void *end)) \
     X(cuStreamGetCtx, (void *stream, void **context)) \
+    X(cuStreamGetAttribute, (void *stream, unsigned attribute, void *value)) \
     X(cuStreamIsCapturing, (void *stream, unsigned *status)) \
     X(cuStreamWaitEvent, (void *stream, void *event, unsigned flags)) \
     X(cuStreamWaitValue32_v2, (void *stream, address at, uint32_t value, unsigned flags)) \

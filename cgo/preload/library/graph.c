@@ -22,10 +22,11 @@ static void drop_copy(struct graph *graph) {
 
 // Returns the row of the program's own launch. It changes the parameters if that has an order.
 static struct tally *follow_orders(struct kernel_node *k, const struct stack *stack) {
-    struct launch launch = {.config = {.grid = k->grid, .block = k->block, .shared = k->shared}, .handle = k->function ? k->function : k->kernel};
+    struct launch launch = {.config = {.grid = k->grid, .block = k->block, .shared = k->shared}, .handle = k->function ? k->function : k->kernel,
+                            .parameters = k->parameters, .extra = k->extra};
     struct tally *tally = launch.handle ? tally_in_graph(&launch, stack) : NULL;
     if (!tally || !tally->order || purpose() != TIMING_RUN) return tally;
-    if (!apply_change(&launch.config, &tally->order->change)) count_failure(ERROR_INVALID_VALUE);
+    if (!apply_change(&launch, &tally->order->change)) count_failure(ERROR_INVALID_VALUE);
     k->grid = launch.config.grid, k->block = launch.config.block, k->shared = launch.config.shared;
     return tally;
 }

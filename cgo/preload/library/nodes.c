@@ -92,7 +92,10 @@ bool insert_after(struct node node, void *added) { return insert(node, added, fa
 // It is false for one that is not set, or that the driver does not know.
 static bool read_attribute(void *node, unsigned id, struct launch_attribute *attribute) {
     *attribute = (struct launch_attribute){.id = id};
-    return !REAL(cuGraphKernelNodeGetAttribute, node, id, &attribute->value) && attribute->value.first_word;
+    if (REAL(cuGraphKernelNodeGetAttribute, node, id, &attribute->value)) return false;
+    if (id == LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW) return attribute->value.window.bytes > 0;
+    if (id == LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return attribute->value.first_word > 0;  // which is negative for the default
+    return attribute->value.first_word != 0;
 }
 
 bool is_device_updatable(void *node) {

@@ -79,27 +79,3 @@ void judge_read_back(uint64_t key, uint64_t content_hash) {
         if (e->hash == content_hash) return;
     stop_wrong_run();
 }
-
-static uint64_t divide_up(uint64_t a, uint64_t b) { return b ? (a + b - 1) / b : 0; }
-
-static bool regrid(unsigned *grid, uint64_t threads_each, uint64_t new_threads_each) {
-    uint64_t blocks = divide_up(*grid * threads_each, new_threads_each);
-    *grid = (unsigned)blocks;
-    return blocks <= UINT_MAX;
-}
-
-// It is Rule.Apply of internal/kernel/workload, for launches that sweep has not seen.
-bool apply_change(struct launch_config *config, const struct block_change *change) {
-    const struct dim3 from = config->block, to = change->block;
-    uint64_t threads = (uint64_t)from.x * from.y * from.z, new_threads = (uint64_t)to.x * to.y * to.z, shared = config->shared;
-    if (!threads) return false;
-    config->block = to;
-    if (change->shared_grows) {
-        uint64_t each = shared / threads, least = shared < change->least_shared ? shared : change->least_shared;
-        shared = each ? (each * new_threads) + (shared % threads) : 4 * divide_up(shared * new_threads, 4 * threads);
-        config->shared = (unsigned)(shared > least ? shared : least);
-    }
-    if (change->grid_rule == TOTAL_FIXED) return regrid(&config->grid.x, threads, new_threads);
-    return change->grid_rule == GRID_FIXED ||
-           (regrid(&config->grid.x, from.x, to.x) && regrid(&config->grid.y, from.y, to.y) && regrid(&config->grid.z, from.z, to.z));
-}

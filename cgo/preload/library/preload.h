@@ -93,15 +93,13 @@ const struct ranked_row *known_row(uint64_t key);
 // These stop a run that replaces launches, before the program can act on a wrong result.
 void judge_failures(uint64_t failures);
 void judge_read_back(uint64_t key, uint64_t content_hash);
-// Is false if the new grid does not fit 32 bits.
-bool apply_change(struct launch_config *config, const struct block_change *change);
 
 // code.c
 
 struct image {
     const char *data;  // may be NULL unless a launch may pause
     size_t bytes;
-    const void *origin, *loader;  // where the program had it, and the code that loaded it
+    const void *origin;  // where the program had it
     struct jit_options jit;
     _Atomic uint64_t content_hash;  // 0 until image_hash has worked it out
 };
@@ -178,8 +176,8 @@ struct launch {
     bool in_graph;
 };
 
-// The attributes that a kernel's result can depend on, or without which it may not start. Others may record the program's events.
-enum { KEPT_ATTRIBUTES = 5 };
+// The attributes that a kernel's result or time can depend on, or without which it may not start. Others may record the program's events.
+enum { KEPT_ATTRIBUTES = 7 };
 extern const unsigned kept_attributes[KEPT_ATTRIBUTES];
 
 // Passes a launch to the driver as it is.
@@ -195,6 +193,16 @@ const char *argument_of(const struct launch *launch, void *function, size_t inde
 // Returns how many words the arguments fill.
 size_t pack_arguments(struct arguments *packed, const struct launch *launch);
 void note_arguments(struct tally *tally, const struct launch *launch);
+
+// change.c
+
+// Is false if the new grid does not fit 32 bits.
+bool apply_change(struct launch *launch, const struct block_change *change);
+
+// caching.c
+
+// Reads how a launch divides L1 and uses L2, from its attributes, its function, its stream and its context.
+struct cache_policy cache_policy_of(const struct launch *launch, void *function);
 
 // choice.c
 

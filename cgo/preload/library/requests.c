@@ -73,8 +73,9 @@ static struct answer describe(const struct pause *p, char *window) {
     struct launch_description d = {
         .key = p->tally->order->key, .grid = c->grid, .block = c->block, .shared = c->shared, .cooperative = p->launch.call == COOPERATIVE,
         .in_graph = p->launch.in_graph, .made_textures = made_textures, .knows_parameters = real_driver()->cuFuncGetParamInfo != NULL,
+        .caches = cache_policy_of(&p->launch, function_of(&p->launch)),
     };
-    if (image && image->data) d.code_bytes = image->bytes, d.code_address = (uintptr_t)image->origin, d.loader_address = (uintptr_t)image->loader;
+    if (image && image->data) d.code_bytes = image->bytes;
     if (image) d.jit = image->jit;
     for (unsigned i = 0; i < c->attribute_count; i++) {
         if (c->attributes[i].id == LAUNCH_ATTRIBUTE_COOPERATIVE) d.cooperative = c->attributes[i].value.cooperative != 0;
@@ -157,11 +158,20 @@ static struct answer try_launch(const struct launch *own, void *function, const 
     struct launch l = alone(own, attributes);
     if (function) l.handle = function;
     result status = ERROR_INVALID_VALUE;
-    if (apply_change(&l.config, change)) {
+    if (apply_change(&l, change)) {
         if (function) allow_shared(function, l.config.shared);  // the kernel's own limit stays, as it would after the edit
         status = issue(&l);
     }
     return status ? (struct answer){.status = status, .kind = 1} : (struct answer){.status = wait_for_trial(seconds)};
+}
+
+static struct answer try_launch_with_arguments(const struct launch *own, void *function, struct trial_launch *trial, uint64_t seconds) {
+    void *parameters[trial->argument_count + 1];
+    uint64_t *at = (uint64_t *)(trial + 1);
+    for (size_t i = 0; i < trial->argument_count; i++) parameters[i] = at + 1, at += 1 + ((*at + 7) / 8);
+    struct launch l = *own;
+    l.parameters = parameters, l.extra = NULL;
+    return try_launch(&l, function, &trial->change, seconds);
 }
 
 // The window has the grid, the block, and then each argument in 8 bytes.
@@ -174,7 +184,7 @@ static result launch_helper(void *function, uint64_t *words, size_t count) {
 
 // A graph has made its own launch by now, so this one is a trial.
 static result launch_own(struct pause *p, uint64_t seconds) {
-    if (p->launch.in_graph) return (result)try_launch(&p->launch, NULL, &(struct block_change){p->launch.config.block, GRID_FIXED, 0, 0}, seconds).status;
+    if (p->launch.in_graph) return (result)try_launch(&p->launch, NULL, &(struct block_change){.block = p->launch.config.block, .grid_rule = GRID_FIXED}, seconds).status;
     p->issued = true, p->status = issue(&p->launch);
     return p->status ? p->status : wait_until_idle(seconds);
 }
@@ -218,7 +228,7 @@ struct answer serve(struct pause *p, struct request r, char *window) {
         status = REAL(cuModuleGetFunction, &handle, (void *)r.at, window);
         return (struct answer){.status = status, .at = (uintptr_t)handle};
     case TRY_LAUNCH:
-        return try_launch(&p->launch, (void *)r.at, (const struct block_change *)window, r.bytes);
+        return try_launch_with_arguments(&p->launch, (void *)r.at, (struct trial_launch *)window, r.bytes);
     case LAUNCH_HELPER:
         return (struct answer){.status = launch_helper((void *)r.at, (uint64_t *)window, r.bytes / sizeof(uint64_t))};
     default:

@@ -114,6 +114,8 @@ enum grid_rule { THREADS_FIXED, TOTAL_FIXED, GRID_FIXED };
 struct block_change {
     struct dim3 block;
     uint32_t grid_rule, shared_grows, least_shared;
+    // A kernel that strides may get another grid along x: so many blocks, or one for so many of the elements that an argument counts.
+    uint32_t blocks, size_argument, elements_per_block, unused;  // the first argument is 1
 };
 
 // The file "orders" says which launches to save, check or replace.
@@ -147,6 +149,12 @@ struct answer {
     uint64_t status, at, bytes, kind;
 };
 
+// Each argument follows, as its length in 8 bytes and then its value, padded to 8 bytes.
+struct trial_launch {
+    struct block_change change;
+    uint64_t argument_count;
+};
+
 struct device_copy {
     uint64_t to, from, bytes;
 };
@@ -159,10 +167,17 @@ struct jit_options {
     uint32_t values[MOST_JIT_OPTIONS];
 };
 
+struct cache_policy {
+    uint64_t window_at, window_bytes, persisting_bytes;  // of the access policy; all 0 for none
+    double hit_ratio;
+    int32_t carve_out_pct;  // negative for the driver's choice
+    uint32_t on_hit, on_miss, unused;
+};
+
 struct launch_description {
     uint64_t key, code_bytes, stack_bytes, heap_bytes;
-    uint64_t code_address, loader_address;  // in the process, to tell whose kernel it is
-    uint64_t context;                       // no other in the process has the same number
+    uint64_t context;  // no other in the process has the same number
+    struct cache_policy caches;
     struct jit_options jit;
     uint8_t uuid[16];
     struct dim3 grid, block, cluster;

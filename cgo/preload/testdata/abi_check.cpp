@@ -39,6 +39,7 @@ static_assert(+GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH == +CUDA_GRAPH_INSTANTIATE_F
 #define SAME_FIELD(ours, our_field, theirs, their_field) \
     static_assert(sizeof(ours) == sizeof(theirs) && offsetof(ours, our_field) == offsetof(theirs, their_field), #theirs "." #their_field)
 SAME_FIELD(launch_attribute, value, CUlaunchAttribute, value);
+SAME_FIELD(access_window, on_miss, CUaccessPolicyWindow, missProp);
 SAME_FIELD(launch_config, attribute_count, CUlaunchConfig, numAttrs);
 SAME_FIELD(kernel_node, kernel, CUDA_KERNEL_NODE_PARAMS_v2, kern);
 SAME_FIELD(node_parameters, kernel, CUgraphNodeParams, kernel);

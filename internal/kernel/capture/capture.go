@@ -49,8 +49,6 @@ type Capture struct {
 	IgnoresThreadIdx [3]bool `json:"ignores_side,omitzero"`
 	// OtherArgumentSets are those of some other launches with the same geometry, but with this one's pointers.
 	OtherArgumentSets [][][]byte `json:"other_arguments,omitempty"`
-	// OtherBlocks are those that the same lines launch the kernel with. Only a profile needs them.
-	OtherBlocks []dim.Dim `json:"-"`
 	// FirstSweep is nil until the launch has been swept.
 	FirstSweep *Findings `json:"found,omitempty"`
 }
@@ -166,6 +164,9 @@ func (c *Capture) isValid() bool {
 		if !slices.Contains(workload.NumericJITOptions, option) {
 			return false
 		}
+	}
+	if caches := c.Attributes.Caches; caches.CarveOutPct < 0 || caches.CarveOutPct > 100 || min(caches.Window.Bytes, caches.Window.PersistingL2Bytes) < 0 {
+		return false
 	}
 	if cluster := c.Attributes.Cluster; cluster != (dim.Dim{}) && !fits(cluster, limit.ClusterSide) {
 		return false

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
@@ -17,21 +16,29 @@ import (
 	"github.com/blocksweep/blocksweep/internal/tuning"
 )
 
-// longKernelUS is where fewer sizes are tried, since each takes about ten launches.
-const longKernelUS = 2000
-
 // Kernel returns the capture as the rest of sweep sees it. With a source file, the code is compiled from that.
-// With matchProgram, the sweep chooses the cache state and the timing.
-func (c *Capture) Kernel(sourcePath string, matchProgram bool) *workload.Kernel {
+func (c *Capture) Kernel(sourcePath string) *workload.Kernel {
+	return c.kernel(sourcePath, workload.ProfileSweep{}, false)
+}
+
+// KernelForProfile is Kernel for a sweep that chooses the cache state and the timing to match the program.
+func (c *Capture) KernelForProfile(asked workload.ProfileSweep) *workload.Kernel {
+	return c.kernel("", asked, true)
+}
+
+func (c *Capture) kernel(sourcePath string, asked workload.ProfileSweep, matchProgram bool) *workload.Kernel {
 	name, _ := filepath.Abs(c.Dir) // if it fails, so did reading the capture
-	description := workload.Description{Name: filepath.Base(name), Blocks: c.sizesToTry(), DefaultBlock: c.Launch.Block, CurrentBlock: c.Launch.Block}
+	description := workload.Description{Name: filepath.Base(name), Blocks: likeliestSizes(c.sizesToTry(), c.Launch.Block, asked.Effort), DefaultBlock: c.Launch.Block, CurrentBlock: c.Launch.Block}
 	description.DataFingerprint = fmt.Sprint(c.Files, c.Launch, c.Arguments, c.FirstSweep)
 	if len(c.Attributes.JITOptions) > 0 {
 		description.DataFingerprint += fmt.Sprint(c.Attributes.JITOptions)
 	}
+	if c.Attributes.Caches != (workload.CachePolicy{}) {
+		description.DataFingerprint += fmt.Sprint(c.Attributes.Caches)
+	}
 	snapshot := workload.Snapshot{
 		Launch: c.Launch, Attributes: c.Attributes, Regions: c.Regions, BeforePath: filepath.Join(c.Dir, beforeFileName), AfterPath: filepath.Join(c.Dir, afterFileName),
-		BlocksAreDefaults: true, LaunchInProgramUS: c.LaunchInProgramUS, MatchProgramTiming: matchProgram, NotCaptured: c.NotCaptured, OtherBlocksReplaced: c.OtherBlocks,
+		BlocksAreDefaults: true, LaunchInProgramUS: c.LaunchInProgramUS, MatchProgramTiming: matchProgram, NotCaptured: c.NotCaptured, ProfileSweep: asked,
 		OtherArguments: lists.Map(c.OtherArgumentSets, valuesOf),
 	}
 	if c.FirstSweep != nil {
@@ -84,43 +91,6 @@ func (c *Capture) newWorkload(name string, source workload.Source, snapshot *wor
 		w.Tuning = tuned
 	}
 	return w, nil
-}
-
-// sizesToTry keeps each side that the code never reads, whose threads all do the same work.
-func (c *Capture) sizesToTry() []dim.Dim {
-	own := c.Launch.Block
-	var free []int
-	keptThreads := 1
-	for side, threads := range own.Sides() {
-		if side < own.Rank() && !c.IgnoresThreadIdx[side] {
-			free = append(free, side)
-		} else {
-			keptThreads *= threads
-		}
-	}
-	list := []string{"1", "32..1024:32", "8..1024x1..128", "8..128x1..32x1..8"}[len(free)]
-	if len(free) == 1 && keptThreads > 1 {
-		list = "1..1024"
-	} else if len(free) == 1 && c.LaunchInProgramUS > longKernelUS {
-		list = "32..1024,96..768"
-	}
-	shapes, _ := dim.ParseList(list) // the lists are well formed
-	blocks := []dim.Dim{own}
-	for _, shape := range shapes {
-		sides := own.Sides()
-		for i, side := range free {
-			sides[side] = shape.Sides()[i]
-		}
-		if block := dim.Of(sides[:]...); block.Count() >= 32 && block.Count() <= dim.MaxBlockThreads {
-			blocks = append(blocks, block)
-		}
-	}
-	if sides := own.Sides(); own.Count() <= 32 && len(free) > 0 && sides[free[0]]%2 == 0 { // a smaller block is the safest way to find the rule
-		sides[free[0]] /= 2
-		blocks = append(blocks, dim.Of(sides[:]...))
-	}
-	slices.SortFunc(blocks, dim.Compare)
-	return slices.Compact(blocks)
 }
 
 // PTX returns the kernel's for a GPU of this architecture, as in 90. It is empty if there is none.

@@ -13,7 +13,7 @@ import (
 // Reached is the memory that a launch can get to.
 type Reached struct {
 	Regions               []workload.Region // the variables have their addresses too
-	UnsupportedMemoryKind string            // names any that is not the GPU's own
+	UnsupportedMemoryKind string            // names any that cannot be copied for a trial
 }
 
 // SpanOf returns a region's addresses.
@@ -23,7 +23,7 @@ func SpanOf(r workload.Region) Span { return Span{r.Address, r.Address + uint64(
 func FindReachableMemory(p PausedProgram, arguments [][]byte, variables []workload.Region, searchedBytes int64) (Reached, error) {
 	w := pointerWalk{program: p, Reached: Reached{Regions: slices.Clone(variables)}, skippedAddresses: map[uint64]bool{}}
 	for _, argument := range arguments {
-		if err := w.followAll(pointersIn(argument, allAddresses)); err != nil {
+		if err := w.followAll(pointersIn(argument, allAddresses), true); err != nil {
 			return Reached{}, err
 		}
 	}
@@ -38,7 +38,7 @@ func FindReachableMemory(p PausedProgram, arguments [][]byte, variables []worklo
 			return err
 		})
 		if err == nil {
-			err = w.followAll(found)
+			err = w.followAll(found, false)
 		}
 		if err != nil {
 			return Reached{}, err
@@ -47,6 +47,11 @@ func FindReachableMemory(p PausedProgram, arguments [][]byte, variables []worklo
 	return w.Reached, nil
 }
 
+const pinnedMemory = "pinned host memory"
+
+// PinnedMemoryBehindPointer is what no trial in a program can be kept from, since only an argument can be pointed at a copy.
+const PinnedMemoryBehindPointer = pinnedMemory + " through a pointer in memory"
+
 var errTooManyAllocations = fmt.Errorf("it reaches more than the limit of %s; profile a smaller problem", count.Of(limit.CaptureAllocations, "allocation"))
 
 var allAddresses = spans{{lowestAddress, highestAddress}}
@@ -54,7 +59,8 @@ var allAddresses = spans{{lowestAddress, highestAddress}}
 type pointerWalk struct {
 	Reached
 	program                   PausedProgram
-	allocations, addressSpace spans
+	allocations, addressSpace spans // the first leaves out those on the host
+	hostAllocations           spans
 	skippedAddresses          map[uint64]bool // to the 256 bytes that allocations are aligned to
 }
 
@@ -70,7 +76,7 @@ func (w *pointerWalk) pointersIn(data []byte) (_ []uint64, err error) {
 	return slices.DeleteFunc(pointersIn(data, w.addressSpace), w.allocations.contains), err
 }
 
-func (w *pointerWalk) followAll(addresses []uint64) error {
+func (w *pointerWalk) followAll(addresses []uint64, areArguments bool) error {
 	for _, address := range addresses {
 		if w.allocations.contains(address) || w.skippedAddresses[address&^255] || len(w.skippedAddresses) == maxUnknownPointers {
 			continue
@@ -81,11 +87,18 @@ func (w *pointerWalk) followAll(addresses []uint64) error {
 			return err
 		case a.UnsupportedMemoryKind != "" || a.Span == Span{}:
 			w.UnsupportedMemoryKind, w.skippedAddresses[address&^255] = cmp.Or(a.UnsupportedMemoryKind, w.UnsupportedMemoryKind), true
+		case a.OnHost && !areArguments:
+			w.UnsupportedMemoryKind, w.skippedAddresses[address&^255] = PinnedMemoryBehindPointer, true
+		case w.hostAllocations.contains(address):
 		case len(w.Regions) == limit.CaptureAllocations:
 			return errTooManyAllocations
 		default:
-			w.allocations.add(a.Span)
-			w.Regions = append(w.Regions, workload.Region{Address: a.Start, Bytes: int64(a.End - a.Start)})
+			if a.OnHost {
+				w.hostAllocations.add(a.Span)
+			} else {
+				w.allocations.add(a.Span)
+			}
+			w.Regions = append(w.Regions, workload.Region{Address: a.Start, Bytes: int64(a.End - a.Start), OnHost: a.OnHost})
 		}
 	}
 	return nil

@@ -40,13 +40,15 @@ type PausedProgram interface {
 // Allocation is what lies at an address. Its span is empty if that is nothing of CUDA's.
 type Allocation struct {
 	Span
-	// UnsupportedMemoryKind names memory that cannot be replayed, such as "managed memory". It is empty for the GPU's own.
+	// UnsupportedMemoryKind names memory that cannot be replayed, such as "managed memory". It is empty for the GPU's own, and for pinned host memory.
 	UnsupportedMemoryKind string
+	OnHost                bool
 }
 
 // MemoryLimits is the most memory that a capture may hold, by each of its limits. The disk's is asked for.
 type MemoryLimits struct {
 	AllowedBytes, GPUBytes int64
+	BytesInBudget          int64 // that there is time to save; 0 for any
 }
 
 // memoryCopiesOnGPU are the live memory and its first content, and for what is written two results to compare with.
@@ -131,6 +133,9 @@ func (t *captureWriter) saveLaunch(code *dataFile, arch int) (err error) {
 // rewindGraphMemory gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
 func (t *captureWriter) rewindGraphMemory(variables []workload.Region) (putBack func() error, err error) {
 	reached, err := FindReachableMemory(t.program, t.Arguments, variables, t.limits.AllowedBytes)
+	if slices.ContainsFunc(reached.Regions, func(r workload.Region) bool { return r.OnHost }) { // which the host may be writing as it is put back
+		reached.UnsupportedMemoryKind = pinnedMemory
+	}
 	if foreign := cmp.Or(reached.UnsupportedMemoryKind, t.NotCaptured); err == nil && foreign != "" && foreign != PointersToCode {
 		err = fmt.Errorf("it is part of a graph, and may use %s; profile the program without its graphs", foreign)
 	}
@@ -192,7 +197,7 @@ func (t *captureWriter) addAllocationAt(address uint64) (foreign string, err err
 		return a.UnsupportedMemoryKind, nil
 	}
 	t.allocations.add(a.Span)
-	return "", t.addRegion(&regionBeingSaved{span: a.Span, Region: workload.Region{Address: a.Start}})
+	return "", t.addRegion(&regionBeingSaved{span: a.Span, Region: workload.Region{Address: a.Start, OnHost: a.OnHost}})
 }
 
 func (t *captureWriter) addRegion(r *regionBeingSaved) error {
@@ -204,6 +209,8 @@ func (t *captureWriter) addRegion(r *regionBeingSaved) error {
 		return errTooManyAllocations
 	case t.totalBytes > t.limits.AllowedBytes:
 		return fmt.Errorf("%s, and the limit is %s; raise --max-bytes, or profile a smaller problem", reaches, count.Bytes(t.limits.AllowedBytes))
+	case t.limits.BytesInBudget > 0 && t.totalBytes > t.limits.BytesInBudget:
+		return fmt.Errorf("%s, which the budget has no time left to save; raise --budget", reaches)
 	case memoryCopiesOnGPU*t.totalBytes > t.limits.GPUBytes:
 		return fmt.Errorf("%s, and the GPU has no room for the %d copies that checking takes; profile a smaller problem", reaches, memoryCopiesOnGPU)
 	case 2*t.totalBytes > t.freeDiskBytes:

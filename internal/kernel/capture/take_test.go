@@ -79,7 +79,7 @@ func TestTakeFollowsPointersAndKeepsWhatChanged(t *testing.T) {
 	}}
 	before := slices.Clone(p.memory[3])
 	p.launch = func() { p.memory[3][chunkBytes], p.memory[3][2*chunkBytes], p.memory[3][5*chunkBytes+2] = 1, 2, 3 }
-	taken, err := take(t, p, MemoryLimits{1 << 30, 1 << 40})
+	taken, err := take(t, p, MemoryLimits{AllowedBytes: 1 << 30, GPUBytes: 1 << 40})
 	require.NoError(t, err)
 	c, err := Load(taken.Dir)
 	require.NoError(t, err)
@@ -101,7 +101,7 @@ func TestTakeChecksForRoomBeforeTheLaunch(t *testing.T) {
 	require.ErrorContains(t, err, "the GPU has no room")
 	assert.NoDirExists(t, c.Dir)
 
-	full := &captureWriter{limits: MemoryLimits{1 << 20, 1 << 20}, freeDiskBytes: 2000}
+	full := &captureWriter{limits: MemoryLimits{AllowedBytes: 1 << 20, GPUBytes: 1 << 20}, freeDiskBytes: 2000}
 	assert.ErrorContains(t, full.addRegion(&regionBeingSaved{span: Span{base, base + 1024}}), "the disk has 2 KiB free")
 }
 

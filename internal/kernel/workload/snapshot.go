@@ -18,8 +18,7 @@ type Snapshot struct {
 	BeforePath, AfterPath string
 	// OtherArguments are sets that the kernel is also launched with, and that a size must suit too.
 	OtherArguments [][]Value
-	// OtherBlocksReplaced are those that a new block would also take the place of in the program.
-	OtherBlocksReplaced []dim.Dim
+	ProfileSweep
 
 	// Rule is found by trial if it is zero.
 	Rule GeometryRule
@@ -41,6 +40,25 @@ type LaunchAttributes struct {
 	HeapBytes   int64   `json:"heap_bytes,omitempty"` // for malloc
 	// JITOptions are those that the program has the driver compile its PTX with, by their CUjit_option.
 	JITOptions map[uint32]uint32 `json:"jit_options,omitempty"`
+	Caches     CachePolicy       `json:"caches,omitzero"`
+}
+
+// CachePolicy is what a launch asks of L1 and L2. The zero value leaves both to the driver.
+type CachePolicy struct {
+	HasCarveOut bool `json:"has_carve_out,omitempty"`
+	// CarveOutPct is the share of an SM's shared memory to set aside.
+	CarveOutPct int          `json:"carve_out_pct,omitempty"`
+	Window      AccessWindow `json:"window,omitzero"`
+}
+
+// AccessWindow is an access policy, with the part of L2 that the context keeps for persisting accesses.
+type AccessWindow struct {
+	Address           uint64  `json:"address"`
+	Bytes             int64   `json:"bytes"`
+	HitRatio          float64 `json:"hit_ratio"`
+	OnHit             uint32  `json:"on_hit"` // a CUaccessProperty
+	OnMiss            uint32  `json:"on_miss"`
+	PersistingL2Bytes int64   `json:"persisting_l2_bytes"`
 }
 
 // Some values of CUjit_option.
@@ -60,6 +78,8 @@ type Region struct {
 	FileOffset int64  `json:"offset"` // in BeforePath
 	// GuessedFloatType is the type that its content seems to have. Zero means integers, or unknown.
 	GuessedFloatType element.Scalar `json:"float,omitempty"`
+	// OnHost means that it is pinned host memory.
+	OnHost bool `json:"host,omitempty"`
 	// ReadOnly means that the code declares it const.
 	ReadOnly bool           `json:"read_only,omitempty"`
 	Changes  []ChangedRange `json:"changes,omitempty"`

@@ -72,7 +72,13 @@ func ProfileFinding(p *results.Profile) string {
 	finding := "no kernel could be run at another block size"
 	switch {
 	case proved > 0:
-		finding = fmt.Sprintf("a new block size for %s saves %s of its GPU time", count.Of(proved, "kernel"), Percent(p.GainPct()))
+		what := "block size"
+		if slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool {
+			return k.Advice() != nil && !k.Advice().Launch.GridFormula.IsZero()
+		}) {
+			what = "launch"
+		}
+		finding = fmt.Sprintf("a new "+what+" for %s saves %s of its GPU time", count.Of(proved, "kernel"), Percent(p.GainPct()))
 	case CountUnprovedKernels(p) > 0:
 		finding = fmt.Sprintf("another block size may suit %s, but is not proved", count.Of(CountUnprovedKernels(p), "kernel"))
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.LeadingCandidate() != nil }):
@@ -83,6 +89,9 @@ func ProfileFinding(p *results.Profile) string {
 		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.WithCommas(len(p.Kernels)), Percent(p.PctOfKernelTime(p.Kernels[0].TotalUS)))
 	}
 	examined := Percent(p.ReplayedTimePct()) + " examined"
+	if p.LibrariesTimePct() >= 1 {
+		examined += "; libraries have " + Percent(p.LibrariesTimePct())
+	}
 	if p.MissedLaunchReasons != nil {
 		examined = "not all launches were seen; of the rest, " + examined
 	}
@@ -105,7 +114,7 @@ func WhyNotAdvised(p *results.Profile, c results.Candidate) string {
 	if c.Verdict == results.NotTried {
 		text += " (" + Percent(p.PctOfKernelTime(c.ReplaySavedUS)) + " in a replay)"
 	}
-	return "block " + c.Launch.Block.String() + " " + cmp.Or(text, "is "+string(c.Verdict))
+	return "block " + c.Launch.Choice().String() + " " + cmp.Or(text, "is "+string(c.Verdict))
 }
 
 // SharedGPUNote is the short form of results.WarnSharedGPU, for the line under a title.

@@ -10,6 +10,7 @@ import (
 // Allocator allocates device memory and remembers it, so that none is left for the next sweep. The zero value is ready.
 type Allocator struct {
 	allocated []cuda.Address
+	mapped    []Range
 	pinned    cuda.Pinned // Upload's
 }
 
@@ -24,6 +25,18 @@ func (a *Allocator) Alloc(bytes int64) (cuda.Address, error) {
 	}
 	a.allocated = append(a.allocated, address)
 	return address, nil
+}
+
+// Map takes a device's Map or MapHost.
+func (a *Allocator) Map(mapPages func(at cuda.Address, bytes int64) error, at cuda.Address, bytes int64) error {
+	if bytes == 0 {
+		return nil
+	}
+	err := mapPages(at, bytes)
+	if err == nil {
+		a.mapped = append(a.mapped, Range{At: at, Bytes: bytes})
+	}
+	return err
 }
 
 // Clone allocates a copy of some memory, and queues the copying.
@@ -51,14 +64,17 @@ func (a *Allocator) allocWithMargins(bytes, margin int64) (cuda.Address, error) 
 	return start + cuda.Address(margin), err
 }
 
-// FreeAll frees all that is left.
+// FreeAll frees all that is left. The GPU must be idle.
 func (a *Allocator) FreeAll() (err error) {
 	for _, address := range a.allocated {
 		err = cmp.Or(err, address.Free())
 	}
+	for _, r := range a.mapped {
+		err = cmp.Or(err, r.At.Unmap(r.Bytes))
+	}
 	if a.pinned != nil {
 		err = cmp.Or(err, a.pinned.Free())
 	}
-	a.allocated, a.pinned = nil, nil
+	*a = Allocator{}
 	return err
 }

@@ -54,7 +54,7 @@ func (s *Set) NewCopies(ranges []Range, count int) (*Copies, error) {
 	return c, c.QueueFill(true)
 }
 
-// NewCopyWithGuardPages makes one copy of the ranges, each of which ends just before addresses that are not mapped. It stays until the process ends.
+// NewCopyWithGuardPages makes one copy of the ranges, each of which ends just before addresses that are not mapped.
 func (s *Set) NewCopyWithGuardPages(device cuda.Device, ranges []Range) (*Copies, error) {
 	const page, widestAccess = 2 << 20, 16
 	c := &Copies{Count: 1, stream: s.kernels.Stream, ranges: ranges}
@@ -63,7 +63,7 @@ func (s *Set) NewCopyWithGuardPages(device cuda.Device, ranges []Range) (*Copies
 		mapped := (bytes + page - 1) / page * page
 		start, err := cuda.Address(0).Reserve(2 * mapped)
 		if err == nil {
-			err = device.Map(start, mapped)
+			err = s.Allocator.Map(device.Map, start, mapped)
 		}
 		if err != nil {
 			return nil, err

@@ -2,9 +2,13 @@ package replay
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/memory"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/lists"
 )
 
 const (
@@ -26,9 +30,9 @@ func spanOf(r workload.Region) Span {
 	return Span{cuda.Address(r.Address), cuda.Address(r.Address) + cuda.Address(r.Bytes)}
 }
 
-// mergedSpans widens each allocation, and joins those that then overlap.
-func mergedSpans(s *workload.Snapshot, widen func(Span) Span) (spans []Span) {
-	for _, r := range s.Regions {
+// mergedSpans widens each allocation, and joins those that then overlap. The regions are in the order of their addresses.
+func mergedSpans(regions []workload.Region, widen func(Span) Span) (spans []Span) {
+	for _, r := range regions {
 		if r.Symbol != "" {
 			continue
 		}
@@ -41,17 +45,39 @@ func mergedSpans(s *workload.Snapshot, widen func(Span) Span) (spans []Span) {
 	return spans
 }
 
-// Reservations are the addresses that a process needs for a snapshot.
+// Reservations are the addresses that a process needs for a snapshot, and for those that it may serve next.
 func Reservations(s *workload.Snapshot) []Span {
-	return mergedSpans(s, func(a Span) Span { return a.roundedOut(reservationBytes) })
+	all := slices.Concat(s.Regions, s.RegionsOfOthers)
+	slices.SortFunc(all, lists.By(func(r workload.Region) uint64 { return r.Address }))
+	return mergedSpans(all, func(a Span) Span { return a.roundedOut(reservationBytes) })
 }
 
 // spansToMap has a page to spare around each allocation, so that a stray write is more often seen than fatal.
 func spansToMap(s *workload.Snapshot) []Span {
-	return mergedSpans(s, func(a Span) Span {
+	return mergedSpans(s.Regions, func(a Span) Span {
 		reserved, pages := a.roundedOut(reservationBytes), a.roundedOut(pageBytes)
 		return Span{max(reserved.Start, pages.Start-pageBytes), min(reserved.End, pages.End+pageBytes)}
 	})
+}
+
+// mapPages puts the host's memory behind the pages where the program had it, so that the kernel takes as long to reach it.
+func mapPages(s *workload.Snapshot, device cuda.Device, allocator *memory.Allocator) error {
+	onHost := mergedSpans(lists.Filter(s.Regions, func(r workload.Region) bool { return r.OnHost }), func(a Span) Span { return a.roundedOut(pageBytes) })
+	for _, span := range spansToMap(s) {
+		for ; len(onHost) > 0 && onHost[0].Start < span.End; onHost = onHost[1:] {
+			if err := allocator.Map(device.Map, span.Start, Span{span.Start, onHost[0].Start}.bytes()); err != nil {
+				return err
+			}
+			if err := allocator.Map(device.MapHost, onHost[0].Start, onHost[0].bytes()); err != nil {
+				return fmt.Errorf("it uses pinned host memory, which this driver does not map at the program's addresses (%w); update the driver, or write a spec with `sweep init`", err)
+			}
+			span.Start = onHost[0].End
+		}
+		if err := allocator.Map(device.Map, span.Start, span.bytes()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ErrAddressTaken means that this process cannot have the addresses. Another, with its own layout, most likely can.

@@ -17,12 +17,17 @@ type Calibration struct {
 	Trial
 	Result results.ReplayResult
 	Rules  Rules
+	// WordsWritten counts the 32-bit words that the program's launch changed.
+	WordsWritten int64
 }
 
 // Calibrate learns what may vary. upset changes the launch's timing, so that a race shows.
 func (m *Memory) Calibrate(own Kernel, known Rules, upset func() error) (c Calibration, err error) {
 	c.Result, c.Rules.Slack = results.ReplayIdentical, map[int]agree.Slack{}
 	maps.Copy(c.Rules.Slack, known.Slack)
+	if c.WordsWritten, err = m.countWordsWritten(m.programInput()); err != nil {
+		return c, err
+	}
 	var first []helpers.Digest
 	varies, differences := map[int]bool{}, make([]string, len(m.pieces))
 	// Two launches that are right to the last bit leave nothing to learn.

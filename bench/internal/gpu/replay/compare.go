@@ -3,6 +3,7 @@ package replay
 import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
+	"github.com/blocksweep/blocksweep/internal/element"
 )
 
 // Rules are what has been learned of a snapshot. The parent holds them, so that they outlast a worker.
@@ -37,6 +38,20 @@ type input struct {
 
 func (m *Memory) programInput() input {
 	return input{m.restoreProgramInput, func(p *piece) *contents { return &p.onProgramInput }}
+}
+
+// countWordsWritten counts those that the right launch changes in the allocations and variables.
+func (m *Memory) countWordsWritten(in input) (written int64, _ error) {
+	for _, p := range m.pieces {
+		if c := in.contentsOf(p); c.written() && !p.isGap {
+			changes, err := helpers.Compare(m.kernels, helpers.Arrays{Got: c.after.Address, Want: c.before.Address, Scalar: element.U32, Length: p.live.bytes() / 4}, helpers.EqualBits)
+			if err != nil {
+				return 0, err
+			}
+			written += changes.CountDiffs()
+		}
+	}
+	return written, nil
 }
 
 func (m *Memory) tryOnInput(in input, l Kernel, rules Rules) (trial Trial, err error) {

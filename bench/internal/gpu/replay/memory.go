@@ -80,10 +80,8 @@ func (m *Memory) NeededBytes() (total int64) {
 
 // Load maps the allocations, whose addresses have been reserved, and reads the files.
 func (m *Memory) Load(device cuda.Device) error {
-	for _, span := range spansToMap(m.snapshot) {
-		if err := device.Map(span.Start, span.bytes()); err != nil {
-			return err
-		}
+	if err := mapPages(m.snapshot, device, m.allocator); err != nil {
+		return err
 	}
 	// One allocation serves all, since each costs the driver about 0.1 ms.
 	var total int64

@@ -115,11 +115,9 @@ func (m *Scrambler) MakeSecondInput(own Kernel, rules Rules) (written int64, err
 		if p.dirty = true; p.onSecondInput.written() && err == nil {
 			p.onSecondInput.before.Address, err = m.allocator.Clone(m.kernels.Stream, p.live.Start, p.live.bytes())
 		}
-		if p.onSecondInput.written() && !p.isGap && err == nil {
-			var changes helpers.ReportSlot
-			changes, err = helpers.Compare(m.kernels, helpers.Arrays{Got: p.onSecondInput.after.Address, Want: p.onSecondInput.before.Address, Scalar: element.U32, Length: p.live.bytes() / 4}, helpers.EqualBits)
-			written += changes.CountDiffs()
-		}
+	}
+	if err == nil {
+		written, err = m.countWordsWritten(m.secondInput(rules.Level))
 	}
 	if err != nil || written == 0 || rules.ArgumentSet == 0 && slices.ContainsFunc(m.pieces, func(p *piece) bool { return p.onProgramInput.written() && !p.onSecondInput.written() }) {
 		return 0, err
@@ -138,6 +136,9 @@ func (m *Scrambler) TryOnSecondInput(l, own Kernel, rules Rules) (Trial, error) 
 			return Trial{Difference: "cannot be compared, since the program's own size varies"}, err
 		}
 	}
-	second := input{func() error { return m.scramble(rules.Level) }, func(p *piece) *contents { return &p.onSecondInput }}
-	return m.tryWithScales(second, l, own, rules)
+	return m.tryWithScales(m.secondInput(rules.Level), l, own, rules)
+}
+
+func (m *Scrambler) secondInput(level ScrambleLevel) input {
+	return input{func() error { return m.scramble(level) }, func(p *piece) *contents { return &p.onSecondInput }}
 }

@@ -34,6 +34,9 @@ type editUnderCheck struct {
 	ptx                   string // empty if there can be no copy that checks addresses
 	modules               map[program.Context]*kernelModule
 
+	// usesHostMemory means that the host may read results that are in no copy from the GPU.
+	usesHostMemory bool
+
 	checkedLaunches       int64
 	seenBlocks, seenGrids map[dim.Dim]bool
 	seenArgumentHashes    map[uint64]bool
@@ -111,7 +114,7 @@ func (s *editUnderCheck) tryCandidates(m *pausedLaunch) (isSpoilt bool, _ error)
 	unbounded := s.ptx == ""
 	where := fmt.Sprintf("at launch %s of those checked, whose grid is %s, ", count.WithCommas(s.checkedLaunches), m.paused.Geometry.Grid)
 	for _, c := range untriedCandidates(s.Edit) {
-		f, err := m.tryBlock(c.Launch.Block)
+		f, err := m.tryCandidate(c)
 		refused, isRefused := errors.AsType[program.RefusedError](err)
 		switch {
 		case errors.Is(err, errResultVaries), errors.Is(err, errNoBoundsCopy):
@@ -149,6 +152,10 @@ func (c *launchChecker) skippedSomeLaunches() bool {
 	return slices.ContainsFunc(c.underCheck, func(s *editUnderCheck) bool {
 		return len(untriedCandidates(s.Edit)) > 0 && s.checkedLaunches < s.TallyIn(c.outcome.Launches).Launches
 	})
+}
+
+func (c *launchChecker) anyUsesHostMemory() bool {
+	return slices.ContainsFunc(c.underCheck, func(s *editUnderCheck) bool { return s.usesHostMemory && len(untriedCandidates(s.Edit)) > 0 })
 }
 
 // candidatesAreBitExact reports whether all the candidates that are left have given the same bits. One that has not loosens every run that it is in.

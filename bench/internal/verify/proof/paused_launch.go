@@ -2,14 +2,13 @@ package proof
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/helpers"
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -28,90 +27,6 @@ type pausedLaunch struct {
 	regions   []*watchedRegion // the module's variables first
 
 	testedRepeatability, testedOverwriting bool
-}
-
-// watchedRegion is an allocation or a variable. Got.Address is the allocation itself, and for a variable an aligned copy.
-type watchedRegion struct {
-	agree.Memory
-	span             capture.Span
-	isVariable       bool
-	isGuard          bool // the launch has no pointer to it
-	isChanged        bool // it may differ from Before
-	rightCopyAddress uint64
-	isFloatTypeKnown bool
-	slack            agree.Slack
-}
-
-// snapshotPausedLaunch leaves the program as it was if it fails. Its error completes "at one launch …".
-func (c *launchChecker) snapshotPausedLaunch(s *editUnderCheck, paused *program.Paused) (_ *pausedLaunch, err error) {
-	m := &pausedLaunch{edit: s, paused: paused, gpu: helperRunner{paused: paused, residentThreads: helpers.ResidentThreads(s.ReplayRun.Device)}}
-	if err := paused.WaitUntilIdle(c.timeout); err != nil {
-		return nil, err
-	}
-	if m.arguments, err = paused.Arguments(); err != nil {
-		return nil, err
-	}
-	if m.gpu.functions, err = c.helpersIn(paused); err != nil {
-		return nil, fmt.Errorf("sweep's own kernels could not be loaded (%w)", err)
-	}
-	if m.module, err = s.moduleIn(paused); err != nil {
-		return nil, err
-	}
-	if err := m.findRegions(); err != nil {
-		return nil, err
-	}
-	var spans []capture.Span
-	spareBytes := program.AlignedBytes(uint64(helpers.ReportBytes))
-	for _, p := range m.regions {
-		spans, p.rightCopyAddress = append(spans, p.span), spareBytes
-		if spareBytes += program.AlignedBytes(uint64(p.Bytes)); p.isVariable {
-			spareBytes += program.AlignedBytes(uint64(p.Bytes))
-		}
-	}
-	if m.snapshot, err = paused.SnapshotMemory(spans, spareBytes); err != nil {
-		return nil, err
-	}
-	m.gpu.reportAddress = m.snapshot.SpareAddress
-	for i, p := range m.regions {
-		p.rightCopyAddress += m.snapshot.SpareAddress
-		if p.Before.Address, p.Got.Address = cuda.Address(m.snapshot.CopyAddresses[i]), cuda.Address(p.span.Start); p.isVariable {
-			p.Got.Address = cuda.Address(p.rightCopyAddress + program.AlignedBytes(uint64(p.Bytes)))
-		}
-	}
-	return m, nil
-}
-
-func (m *pausedLaunch) findRegions() error {
-	reached, err := capture.FindReachableMemory(m.paused, m.arguments, m.module.variables, m.edit.pointerSearchMaxBytes)
-	if err != nil {
-		return err
-	} else if reached.UnsupportedMemoryKind != "" {
-		return fmt.Errorf("it may use %s, which cannot be put back after a trial", reached.UnsupportedMemoryKind)
-	}
-	for _, r := range reached.Regions {
-		m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: agree.RegionName(r, m.arguments), Bytes: r.Bytes}, span: capture.SpanOf(r), isVariable: r.Symbol != ""})
-	}
-	for i := len(m.module.variables); i < len(reached.Regions) && m.edit.ptx == "" && err == nil; i++ {
-		err = m.addGuard(m.regions[i].span.End)
-	}
-	return err
-}
-
-// addGuard watches the start of the allocation that follows another, where a write past the end would land.
-func (m *pausedLaunch) addGuard(end uint64) error {
-	const guardBytes = 64 << 10
-	for _, unit := range []uint64{512, 2 << 20} {
-		next, err := m.paused.Allocation((end + unit - 1) / unit * unit)
-		if err != nil || slices.ContainsFunc(m.regions, func(p *watchedRegion) bool { return p.span.Start == next.Start }) {
-			return err
-		}
-		if next.Start >= end && next.UnsupportedMemoryKind == "" && !m.paused.IsScratch(next.Start) {
-			span := capture.Span{Start: next.Start, End: min(next.End, next.Start+guardBytes)}
-			m.regions = append(m.regions, &watchedRegion{Memory: agree.Memory{Name: "another allocation", Bytes: int64(span.End - span.Start)}, span: span, isGuard: true, isFloatTypeKnown: true})
-			return nil
-		}
-	}
-	return nil
 }
 
 func (m *pausedLaunch) copyEach(each func(p *watchedRegion) (to, from uint64, wanted bool)) error {
@@ -148,27 +63,28 @@ func (m *pausedLaunch) hashRegions() error {
 	return err
 }
 
-// launch runs the kernel on what the memory holds now. A zero block is the program's own.
-func (m *pausedLaunch) launch(f program.Function, block dim.Dim) error {
-	if block == (dim.Dim{}) {
-		return m.paused.LaunchWithBlock(f, m.paused.Geometry.Block, workload.GeometryRule{Grid: workload.GridFixed})
+// launch runs the kernel on what the memory holds now. With no candidate, it is the program's own launch.
+func (m *pausedLaunch) launch(f program.Function, c *results.Candidate) error {
+	change := program.LaunchChange{Choice: grid.Choice{Block: m.paused.Geometry.Block}, Rule: workload.GeometryRule{Grid: workload.GridFixed}}
+	if c != nil {
+		change = m.edit.ChangeFor(c)
 	}
-	return m.paused.LaunchWithBlock(f, block, m.edit.Rule)
+	return m.paused.TryLaunch(f, change, m.arguments)
 }
 
-func (m *pausedLaunch) restoreAndLaunch(block dim.Dim) error {
-	return lists.RunUntilError(m.restore, func() error { return m.launch(0, block) }, m.hashRegions)
+func (m *pausedLaunch) restoreAndLaunch(c *results.Candidate) error {
+	return lists.RunUntilError(m.restore, func() error { return m.launch(0, c) }, m.hashRegions)
 }
 
 // launchForReference keeps the right result.
 func (m *pausedLaunch) launchForReference() error {
-	if err := m.hashRegions(); err != nil {
+	if err := lists.RunUntilError(m.restore, m.hashRegions); err != nil { // the first fills the copies of pinned memory
 		return err
 	}
 	for _, p := range m.regions {
 		p.Before.Digest, p.isChanged = p.Got.Digest, false
 	}
-	if err := m.restoreAndLaunch(dim.Dim{}); err != nil {
+	if err := m.restoreAndLaunch(nil); err != nil {
 		return err
 	}
 	for _, p := range m.regions {
@@ -188,13 +104,13 @@ type launchVerdict struct {
 
 var errResultVaries = errors.New("the program's own block leaves other values each time")
 
-// tryBlock runs the kernel itself only once its copy has stayed in bounds.
-func (m *pausedLaunch) tryBlock(block dim.Dim) (launchVerdict, error) {
-	if overrun, err := m.findNewOverrun(block); err != nil || overrun.Threads > 0 {
+// tryCandidate runs the kernel itself only once its copy has stayed in bounds.
+func (m *pausedLaunch) tryCandidate(c *results.Candidate) (launchVerdict, error) {
+	if overrun, err := m.findNewOverrun(c); err != nil || overrun.Threads > 0 {
 		return launchVerdict{verdict: results.OutOfBounds, difference: overrun.Text}, err
 	}
 	for {
-		if err := m.restoreAndLaunch(block); err != nil {
+		if err := m.restoreAndLaunch(c); err != nil {
 			return launchVerdict{}, err
 		}
 		wrong, difference, err := m.firstDifference()
@@ -216,19 +132,19 @@ func (m *pausedLaunch) tryBlock(block dim.Dim) (launchVerdict, error) {
 	}
 }
 
-func (m *pausedLaunch) findNewOverrun(block dim.Dim) (bounds.Overrun, error) {
+func (m *pausedLaunch) findNewOverrun(c *results.Candidate) (bounds.Overrun, error) {
 	if m.edit.ptx == "" {
 		return bounds.Overrun{}, nil
 	}
 	return bounds.FindNewOverrun(func(own bool, scope bounds.Scope) ([]bounds.Overrun, error) {
 		if own {
-			return m.runBoundsCopy(dim.Dim{}, scope)
+			return m.runBoundsCopy(nil, scope)
 		}
-		return m.runBoundsCopy(block, scope)
+		return m.runBoundsCopy(c, scope)
 	})
 }
 
-func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bounds.Overrun, error) {
+func (m *pausedLaunch) runBoundsCopy(c *results.Candidate, scope bounds.Scope) ([]bounds.Overrun, error) {
 	copied, err := m.boundsCopy(scope)
 	if err != nil {
 		return nil, err
@@ -244,7 +160,7 @@ func (m *pausedLaunch) runBoundsCopy(block dim.Dim, scope bounds.Scope) ([]bound
 	}
 	err = lists.RunUntilError(
 		m.restore, func() error { return m.paused.Copy(variables) }, func() error { return m.paused.Write(copied.boundsAddress, copied.EncodeBounds(allowed)) },
-		func() error { return m.launch(copied.function, block) },
+		func() error { return m.launch(copied.function, c) },
 	)
 	if err != nil {
 		return nil, err
@@ -297,7 +213,7 @@ func (m *pausedLaunch) widenTolerance(wrong *watchedRegion) (learned bool, err e
 	m.testedRepeatability = true
 	const launches = 3
 	for range launches {
-		if err := m.restoreAndLaunch(dim.Dim{}); err != nil {
+		if err := m.restoreAndLaunch(nil); err != nil {
 			return false, err
 		}
 		for _, p := range m.regions {
@@ -328,7 +244,7 @@ func (m *pausedLaunch) findOverwrittenFloats() error {
 		return p.span.Start, uint64(p.Before.Address), true
 	})
 	if err == nil {
-		err = m.launch(0, dim.Dim{})
+		err = m.launch(0, nil)
 	}
 	if err == nil {
 		err = m.hashRegions()

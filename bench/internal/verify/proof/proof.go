@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/blocksweep/blocksweep/internal/limit"
@@ -23,10 +25,11 @@ type Program interface {
 
 type prover struct {
 	program.ProofRequest
-	ctx      context.Context
-	program  Program
-	baseline unchangedRuns
-	record   results.Proof
+	ctx       context.Context
+	program   Program
+	baseline  unchangedRuns
+	record    results.Proof
+	editsDone int
 
 	unchangedBusyIntervals []program.BusyIntervals
 	// provedTrials are the edits so far, and provedBusyIntervals the latest runs that have all of them in place.
@@ -52,14 +55,17 @@ func (r cannotProveError) Error() string { return string(r) }
 func Run(ctx context.Context, running Program, request program.ProofRequest) (results.Proof, *program.Outcome, error) {
 	p := &prover{ProofRequest: request, ctx: ctx, program: running, baseline: unchangedRuns{rankingRun: request.RankingRun, laterRuns: []program.Outcome{request.SavingRun}}, lastRunWasUnchanged: true}
 	err := p.checkLaunches()
-	for i := 0; i < len(p.Edits) && err == nil; i++ {
-		err = p.prove(p.Edits[i])
+	for ; p.editsDone < len(p.Edits) && err == nil; p.editsDone++ {
+		err = p.prove(p.Edits[p.editsDone])
 	}
 	if reason, isRefusal := errors.AsType[cannotProveError](err); isRefusal {
 		for _, e := range p.Edits {
 			markCannotBeChecked(e, string(reason))
 		}
 		err = nil
+	}
+	for _, e := range p.Edits {
+		passVerdictsToFollowers(e)
 	}
 	if !p.lastRunWasUnchanged && ctx.Err() == nil && err == nil {
 		err = p.runUnchangedLast()
@@ -91,15 +97,37 @@ func markCannotBeChecked(e *program.Edit, detail string) {
 	}
 }
 
+// fewestRuns is what the proof of one edit takes.
+const fewestRuns = 1 + 2*leastRuns
+
 func (p *prover) countAndAnnounceRun(purpose string) {
+	const runsPerEdit = 2*leastRuns - 1
+	waiting := lists.Count(p.Edits[min(p.editsDone+1, len(p.Edits)):], func(e *program.Edit) bool { return untriedCandidates(e) != nil })
+	p.AnnounceRun(purpose, max(1, fewestRuns-p.record.Runs)+runsPerEdit*waiting)
 	p.record.Runs++
-	p.AnnounceRun(purpose)
 }
+
+func (p *prover) runTime() time.Duration {
+	return time.Duration(p.RankingRun.WallSeconds * float64(time.Second))
+}
+
+// timeBeyond is what the budget has left after so many more runs.
+func (p *prover) timeBeyond(runs int) time.Duration {
+	if p.Deadline.IsZero() {
+		return math.MaxInt64
+	}
+	return time.Until(p.Deadline) - time.Duration(runs)*p.runTime()
+}
+
+const errBudgetSpent = cannotProveError("the budget has no time left for the runs that it takes; raise --budget")
 
 // checkRunLimit keeps one run for the end.
 func (p *prover) checkRunLimit() error {
 	if p.record.Runs >= limit.ProofRuns-1 {
 		return cannotProveError(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
+	}
+	if p.timeBeyond(max(1, fewestRuns-1-p.record.Runs)) < 0 {
+		return errBudgetSpent
 	}
 	return p.ctx.Err()
 }
@@ -107,7 +135,7 @@ func (p *prover) checkRunLimit() error {
 // hangTimeout is how long a run may take before it counts as hung.
 func (p *prover) hangTimeout() time.Duration {
 	const times, beside = 4, 5 * time.Second
-	return beside + time.Duration(times*p.RankingRun.WallSeconds*float64(time.Second))
+	return beside + times*p.runTime()
 }
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
@@ -117,14 +145,17 @@ func (p *prover) checkLaunches() error {
 	}
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20
-	budget := max(leastBudget, time.Duration(p.RankingRun.WallSeconds*float64(time.Second)))
+	budget := max(leastBudget, p.runTime())
 	checks, err := p.checkUntilRunCompletes(budget)
-	coversTheRest := func() bool { return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() }
+	coversTheRest := func() bool {
+		return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() && !checks.anyUsesHostMemory()
+	}
 	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
-		checks, err = p.checkUntilRunCompletes(thorough * budget)
+		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeBeyond(fewestRuns)/2)))
 	}
 	if err == nil {
 		checks.recordChecks(coversTheRest())
+		takeVerdictsFromFollowers(p.Edits)
 	}
 	return err
 }
@@ -132,7 +163,8 @@ func (p *prover) checkLaunches() error {
 // checkUntilRunCompletes starts again whenever a candidate has spoilt the run. That candidate is then out.
 func (p *prover) checkUntilRunCompletes(budget time.Duration) (*launchChecker, error) {
 	for {
-		c, err := newChecker(p.Edits, p.hangTimeout())
+		takeVerdictsFromFollowers(p.Edits)
+		c, err := newChecker(slices.Concat(lists.Map(p.Edits, (*program.Edit).WithFollowers)...), p.hangTimeout())
 		if err != nil || len(c.underCheck) == 0 {
 			return c, err
 		}
@@ -141,7 +173,9 @@ func (p *prover) checkUntilRunCompletes(budget time.Duration) (*launchChecker, e
 		}
 		p.countAndAnnounceRun("trying " + count.Of(c.untriedCandidateCount(), "other block") + " on the memory of the program's launches")
 		edits := lists.Map(c.underCheck, func(s *editUnderCheck) *program.Edit { return s.Edit })
-		c.outcome, err = p.program.PauseAtEditLaunches(edits, budget/time.Duration(len(c.underCheck)), p.hangTimeout(), c.checkPaused)
+		c.outcome, err = p.program.PauseAtEditLaunches(edits, budget/time.Duration(len(c.underCheck)), p.hangTimeout(), func(e *program.Edit, paused *program.Paused) bool {
+			return p.timeBeyond(0) > 0 && c.checkPaused(e, paused)
+		})
 		if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())
 		}

@@ -54,7 +54,9 @@ func (p *prover) timeInTurns(t trial) error {
 		p.provedTrials, p.provedBusyIntervals, p.lastProvedRun = append(p.provedTrials, t), runs, &last
 	}
 	if t.Gain != nil {
-		p.baseline.recordComparedCounts(t.Checks, areBitExact(append(slices.Clone(p.provedTrials), t)))
+		for _, each := range withFollowers(t) {
+			p.baseline.recordComparedCounts(each.Checks, areBitExact(append(slices.Clone(p.provedTrials), t)))
+		}
 	}
 	return nil
 }
@@ -150,7 +152,7 @@ type trialRun struct {
 func (r trialRun) isRight() bool { return r.verdict == "" && r.NotAbandonedOrHung() }
 
 func areBitExact(trials []trial) bool {
-	return !slices.ContainsFunc(trials, func(t trial) bool { return !t.Checks.BitExact })
+	return !slices.ContainsFunc(withFollowers(trials...), func(t trial) bool { return !t.Checks.BitExact })
 }
 
 // runTrial can return a verdict along with an error.
@@ -158,9 +160,11 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	if err := p.checkRunLimit(); err != nil {
 		return r, err
 	}
-	replacements := lists.Map(trials, func(t trial) program.Replacement { return program.Replacement{Edit: t.edit, NewBlock: t.Launch.Block} })
+	replacements := lists.Map(withFollowers(trials...), func(t trial) program.Replacement {
+		return program.Replacement{Edit: t.edit, Change: t.edit.ChangeFor(t.Candidate)}
+	})
 	newest, isExact := trials[len(trials)-1], areBitExact(trials)
-	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Block, newest.edit.KernelName))
+	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Choice(), newest.edit.KernelName))
 	r.trials = trials
 	r.Outcome, err = p.program.TimeWithEdits(replacements, p.baseline.expectedBehavior(isExact), p.hangTimeout())
 	if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {

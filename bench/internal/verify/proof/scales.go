@@ -6,7 +6,6 @@ import (
 
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/dim"
 )
 
 // errCannotMeasureScales is no fault of the candidate's, and may have spoilt the run.
@@ -55,7 +54,7 @@ func (m *pausedLaunch) launchWithVariableCopies() error {
 	}); err != nil {
 		return err
 	}
-	if err := m.launch(0, dim.Dim{}); err != nil {
+	if err := m.launch(0, nil); err != nil {
 		return err
 	}
 	return m.copyVariablesOut()

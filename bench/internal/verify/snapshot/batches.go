@@ -32,6 +32,9 @@ func (v *verifier) BuffersToCopyForBatch() (copied []gpu.CopiedBuffer, refused s
 	decides := contentsMayDecideWork(v.sweep.Build.Codes, changed)
 	for i, r := range regions {
 		if restored := r.Changes != nil && decides; r.Symbol == "" && (restored || v.job.Cache == results.Cold) {
+			if r.OnHost {
+				return nil, "each launch needs its own copy of the memory, and a copy of pinned host memory would lie on the GPU"
+			}
 			if places[i] == nil {
 				return nil, "a cold L2 takes a copy of its memory for each launch, and it reaches some through a pointer; keep its capture with --keep-captures, and sweep that with a warm cache"
 			}

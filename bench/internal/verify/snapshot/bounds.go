@@ -10,45 +10,55 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// CheckBounds also notes, for a profile, the blocks that are unsafe to put into the program.
+// CheckBounds also notes, for a profile, the launches that are unsafe to put into the program.
 func (v *verifier) CheckBounds(ctx context.Context, points []*results.Point) error {
-	snapshot := v.job.Snapshot
 	for _, p := range points {
-		if p.BlockAndTunedOnly() == v.job.FirstConfig || p.Padded() {
+		if v.isOwnOrPadded(p) {
 			continue
 		}
-		bounded, err := v.sweep.RunBoundsCopy(ctx, p)
-		if err != nil {
-			return err
-		}
-		v.record.BoundsChecked = v.record.BoundsChecked || bounded.Checked
-		if o := bounded.Overrun; o.Threads > 0 {
-			p.Status, p.Reason = results.Wrong, "it "+o.Text+", unlike the program's launch"
-			if snapshot.BlocksAreDefaults {
-				p.Status = results.Skipped
-			}
-			if !o.OfDeclaredArray {
-				v.outOfBounds = append(v.outOfBounds, p)
-			}
-			continue
-		}
-		if !snapshot.MatchProgramTiming {
-			continue
-		}
-		usesShared := v.sweep.Facts.KernelFit.Usage.StaticSharedBytes+p.DynamicSharedBytes > 0
-		edit := BlockEdit{Launch: gpu.LaunchOf(p), Rule: v.grids.rule.Grid, BoundsChecked: bounded.Checked, UsesShared: usesShared}
-		verdict, err := v.WhyUnsafe(ctx, edit)
+		verdict, err := v.checkBoundsOf(ctx, p)
 		if err != nil {
 			return err
 		}
 		if verdict != "" {
-			v.record.UnsafeBlocks = append(v.record.UnsafeBlocks, results.UnsafeBlock{Block: p.BlockDim(), Verdict: verdict})
+			v.record.UnsafeBlocks = append(v.record.UnsafeBlocks, results.UnsafeBlock{Block: p.BlockDim(), GridFormula: p.GridFormula, Verdict: verdict})
 		}
 	}
-	if !snapshot.MatchProgramTiming {
+	if !v.job.Snapshot.MatchProgramTiming {
 		return nil
 	}
 	return v.timeOutOfBoundsPoints(ctx)
+}
+
+// checkBoundsOf rules out a point that goes out of bounds. It returns the verdict on one that does not, and still cannot be advised.
+func (v *verifier) checkBoundsOf(ctx context.Context, p *results.Point) (results.Verdict, error) {
+	const clearlySlower = 1.05
+	snapshot, ownUS := v.job.Snapshot, v.verdicts[v.job.CapturedLaunch()].TimeUS
+	if snapshot.MatchProgramTiming && ownUS > longLaunchUS && v.verdicts[gpu.LaunchOf(p)].TimeUS > clearlySlower*ownUS {
+		return results.CannotBeChecked, nil // the copy takes several launches' time, for a size that is of no use
+	}
+	bounded, err := v.sweep.RunBoundsCopy(ctx, p)
+	v.record.BoundsChecked = v.record.BoundsChecked || bounded.Checked
+	if o := bounded.Overrun; o.Threads > 0 {
+		p.Status, p.Reason = results.Wrong, "it "+o.Text+", unlike the program's launch"
+		if snapshot.BlocksAreDefaults || !p.GridFormula.IsZero() {
+			p.Status = results.Skipped
+		}
+		if !o.OfDeclaredArray && p.GridFormula.IsZero() {
+			v.outOfBounds = append(v.outOfBounds, p)
+		}
+		return "", err
+	}
+	switch {
+	case err != nil || !snapshot.MatchProgramTiming:
+		return "", err
+	case !p.GridFormula.IsZero() && snapshot.SearchGrids:
+		return v.whyAnyGridIsUnsafe(ctx)
+	case !p.GridFormula.IsZero():
+		return "", nil // the sweep that found the grid has shown that
+	}
+	usesShared := v.sweep.Facts.KernelFit.Usage.StaticSharedBytes+p.DynamicSharedBytes > 0
+	return v.WhyUnsafe(ctx, BlockEdit{Launch: gpu.LaunchOf(p), Rule: v.grids.rule.Grid, BoundsChecked: bounded.Checked, UsesShared: usesShared})
 }
 
 // timeOutOfBoundsPoints finds roughly what a bounds check would gain. These launches have run before without a fault.

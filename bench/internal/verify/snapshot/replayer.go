@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -18,10 +19,11 @@ type Replayer struct {
 	job      *gpu.Job
 	rules    replay.Rules
 	verdicts map[gpu.Launch]Verdict
-	// secondInputWordsWritten counts the 32-bit words that the program's own size changes on the second input.
-	secondInputWordsWritten   int64
-	hasFoundOverwrittenFloats bool
-	spareBlocksSafeBySide     map[int]bool // by the side of the grid
+	// These count the 32-bit words that the program's own size changes on each input.
+	programInputWordsWritten, secondInputWordsWritten int64
+	stridesBySide                                     map[int]bool
+	hasFoundOverwrittenFloats                         bool
+	spareBlocksSafeBySide                             map[int]bool // by the side of the grid
 }
 
 // Verdict is on one launch. Its Status is empty if the launch is right.
@@ -42,7 +44,10 @@ func (v Verdict) Right() bool { return v.Status == "" }
 
 // NewReplayer is for a job that has a snapshot. Call Calibrate first.
 func NewReplayer(device worker.Caller, job *gpu.Job) *Replayer {
-	return &Replayer{worker: device, job: job, verdicts: map[gpu.Launch]Verdict{}, rules: replay.Rules{Slack: map[int]agree.Slack{}}, spareBlocksSafeBySide: map[int]bool{}}
+	return &Replayer{
+		worker: device, job: job, verdicts: map[gpu.Launch]Verdict{}, rules: replay.Rules{Slack: map[int]agree.Slack{}},
+		spareBlocksSafeBySide: map[int]bool{}, stridesBySide: map[int]bool{},
+	}
 }
 
 // Calibrate replays the program's own launch.
@@ -63,7 +68,7 @@ func (r *Replayer) Calibrate(ctx context.Context) (results.ReplayResult, Verdict
 		v.Status, v.Reason = results.Wrong, "the replay does not give the program's result: it "+c.Difference
 	}
 	maps.Copy(r.rules.Slack, c.Rules.Slack)
-	r.verdicts[r.job.CapturedLaunch()] = v
+	r.verdicts[r.job.CapturedLaunch()], r.programInputWordsWritten = v, c.WordsWritten
 	return c.Result, v, err
 }
 
@@ -90,8 +95,17 @@ func falseOnKernelFailure(right bool, err error) (bool, error) {
 	return right, err
 }
 
-// lacksSecondInput means that no launch but the program's can be shown to be right.
 func (r *Replayer) lacksSecondInput() bool { return r.rules.Level > replay.LastLevel }
+
+// hasNoTellingInput means that no launch but the program's can be shown to be right. The program's own input tells enough if most threads change it.
+func (r *Replayer) hasNoTellingInput() bool {
+	own := r.job.Snapshot.Launch
+	return r.lacksSecondInput() && 2*r.programInputWordsWritten < int64(own.Grid.Count())*int64(own.Block.Count())
+}
+
+func (r *Replayer) wordsWritten() int64 {
+	return cmp.Or(r.secondInputWordsWritten, r.programInputWordsWritten)
+}
 
 const noSecondInputReason = "the kernel writes nothing, fails or varies on every other input that was tried, so nothing shows that another size does all of its work"
 
@@ -144,19 +158,27 @@ func (r *Replayer) replayOnce(ctx context.Context, l gpu.Launch, rules replay.Ru
 	return Verdict{Status: results.Wrong, Reason: "it " + trial.Difference + ", unlike the program's launch", OnlyOutOfBounds: onlyOutside}, nil
 }
 
-func (r *Replayer) judgeOnSecondInput(ctx context.Context, l gpu.Launch) (Verdict, error) {
-	for r.secondInputWordsWritten == 0 {
-		var err error
-		r.rules.Level++
-		if r.lacksSecondInput() {
+// findSecondInput tries each level once.
+func (r *Replayer) findSecondInput(ctx context.Context) (err error) {
+	for r.secondInputWordsWritten == 0 && !r.lacksSecondInput() {
+		if r.rules.Level++; r.lacksSecondInput() {
 			break
 		}
 		if r.secondInputWordsWritten, err = worker.Call(ctx, r.worker, gpu.MakeSecondInput{Rules: r.rules}); err != nil && worker.KernelFailure(err) == nil {
-			return Verdict{}, err
+			return err
 		}
 	}
-	if r.lacksSecondInput() {
+	return nil
+}
+
+func (r *Replayer) judgeOnSecondInput(ctx context.Context, l gpu.Launch) (Verdict, error) {
+	switch err := r.findSecondInput(ctx); {
+	case err != nil:
+		return Verdict{}, err
+	case r.hasNoTellingInput():
 		return Verdict{Status: results.Skipped, Reason: noSecondInputReason}, nil
+	case r.lacksSecondInput():
+		return Verdict{}, nil
 	}
 	return r.replayOnce(ctx, l, r.rules, true)
 }

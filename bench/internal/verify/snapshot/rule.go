@@ -3,8 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
@@ -23,7 +21,6 @@ type ruleSearch struct {
 	*Replayer
 	ctx         context.Context
 	ownGeometry workload.Geometry
-	cluster     dim.Dim // the least by which a grid can change
 	hints       PTXHints
 	otherBlocks []dim.Dim
 
@@ -35,22 +32,33 @@ type ruleSearch struct {
 // If none is shown to do the same work, it returns the reason.
 func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints) (rule workload.GeometryRule, reason string, err error) {
 	s := &ruleSearch{Replayer: r, ctx: ctx, ownGeometry: r.job.Snapshot.Launch, hints: hints, otherBlocks: blocks}
-	s.cluster = cmp.Or(r.job.Setups[r.job.FirstConfig].Cluster, dim.Of(1))
 	for _, tried := range s.blocksToTry() {
 		if rule = s.ruleAt(tried); rule.Grid != "" || s.whyUnproven != "" {
 			break
 		}
 	}
 	if rule.Grid == "" {
-		reason = cmp.Or(s.whyUnproven, "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed")
+		reason = s.whyNoRule()
 	}
 	return rule, reason, s.err
+}
+
+func (s *ruleSearch) whyNoRule() string {
+	if s.whyUnproven != "" || s.err != nil {
+		return s.whyUnproven
+	}
+	const mostWordsPerResult = 8
+	s.err = s.findSecondInput(s.ctx)
+	if blocks, words := int64(s.ownGeometry.Grid.Count()), s.wordsWritten(); blocks > 1 && 2*words >= blocks && words <= mostWordsPerResult*blocks {
+		return "it leaves a result for each block, which the program goes on to read, so the launch alone cannot change; a rebuild with another size could"
+	}
+	return "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed"
 }
 
 // blocksToTry are the sizes that are likeliest to work: for each side the nearest that divides it, and then the nearest multiple.
 func (s *ruleSearch) blocksToTry() (blocksToTry []dim.Dim) {
 	own := s.ownGeometry.Block
-	byDistance := slices.SortedFunc(slices.Values(s.otherBlocks), func(a, b dim.Dim) int { return cmp.Compare(logDistance(a, own), logDistance(b, own)) })
+	byDistance := slices.SortedFunc(slices.Values(s.otherBlocks), func(a, b dim.Dim) int { return cmp.Compare(dim.LogDistance(a, own), dim.LogDistance(b, own)) })
 	add := func(suits func(dim.Dim) bool) {
 		if i := slices.IndexFunc(byDistance, suits); i >= 0 {
 			blocksToTry = append(blocksToTry, byDistance[i])
@@ -73,13 +81,6 @@ func (s *ruleSearch) blocksToTry() (blocksToTry []dim.Dim) {
 	return blocksToTry
 }
 
-func logDistance(a, b dim.Dim) (sum float64) {
-	for i, side := range a.Sides() {
-		sum += math.Abs(math.Log2(float64(side) / float64(b.Sides()[i])))
-	}
-	return sum
-}
-
 func (s *ruleSearch) launchOf(g workload.Geometry) gpu.Launch {
 	return gpu.Launch{SetupKey: results.Configuration{Block: g.Block}, Block: g.Block, Grid: g.Grid, SharedBytes: g.SharedBytes}
 }
@@ -91,7 +92,7 @@ func (s *ruleSearch) judge(g workload.Geometry) (v Verdict) {
 	if s.err != nil {
 		return Verdict{Status: results.NotRun}
 	}
-	if s.lacksSecondInput() {
+	if s.hasNoTellingInput() {
 		s.whyUnproven = noSecondInputReason
 	}
 	return v
@@ -140,14 +141,9 @@ func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() wo
 			side = i
 		}
 	}
-	with := func(blocks int) workload.Geometry {
-		fewer, changed := s.ownGeometry, sides
-		cluster := s.cluster.Sides()[side]
-		changed[side] = max(1, blocks/cluster) * cluster
-		fewer.Grid = dim.Of(changed[:]...)
-		return fewer
-	}
-	if fewer := with(sides[side] * tried.Count() / s.ownGeometry.Block.Count()); fewer == s.ownGeometry || !s.judge(fewer).Right() {
+	fewer := s.ownGeometry
+	fewer.Grid = s.ownLaunchWithBlocks(side, sides[side]*tried.Count()/s.ownGeometry.Block.Count()).Grid
+	if fewer == s.ownGeometry || !s.judge(fewer).Right() {
 		if !s.missingThreadsWouldShow() {
 			return withThreads()
 		}
@@ -156,13 +152,16 @@ func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() wo
 		}
 		return workload.GridFixed
 	}
-	strides := (s.hints.ReadsGridDim || !s.hints.HasPTX) && s.hasGridStrideLoop(sides[side], with)
+	var strides bool
+	if s.err == nil {
+		strides, s.err = s.Strides(s.ctx, side, s.hints)
+	}
 	if !strides && !s.hints.HasPTX {
 		s.whyUnproven = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
 		return ""
 	}
 	threads := withThreads()
-	if strides && (threads == "" || s.gridFixedIsFaster(threads)) {
+	if strides && threads == "" {
 		return workload.GridFixed
 	}
 	return threads
@@ -175,7 +174,11 @@ func (s *ruleSearch) ruleForSingleBlock(withThreads func() workload.GridRule) wo
 		return workload.GridFixed
 	}
 	threads := withThreads()
-	if threads != "" && !s.hints.HasPTX {
+	if threads != "" && !s.hints.HasPTX && s.err == nil {
+		var strides bool
+		if strides, s.err = s.Strides(s.ctx, 0, s.hints); strides {
+			return threads
+		}
 		s.whyUnproven = "its one block gives the same result with fewer threads and with more blocks, and with no PTX nothing shows which is safe"
 		return ""
 	}
@@ -187,29 +190,16 @@ func (s *ruleSearch) ruleForSingleBlock(withThreads func() workload.GridRule) wo
 func (s *ruleSearch) missingThreadsWouldShow() bool {
 	const valuesPerWord = 4 // at most
 	needed := int64(s.ownGeometry.Grid.Count())
-	if s.rules.Level == replay.ScrambleOnlyOutputs {
+	if s.rules.Level >= replay.ScrambleOnlyOutputs {
 		needed *= int64(s.ownGeometry.Block.Count())
 	}
-	return valuesPerWord*s.secondInputWordsWritten >= needed
-}
-
-// hasGridStrideLoop reports whether a few blocks do the work of all: they are right, and take longer. It takes them away in steps,
-// since one block alone could outlast the timeout.
-func (s *ruleSearch) hasGridStrideLoop(blocks int, with func(blocks int) workload.Geometry) bool {
-	const step, clearly = 16, 1.5
-	for us := math.SmallestNonzeroFloat64; blocks > 1 && us > 0 && s.err == nil; {
-		blocks /= step
-		if us, s.err = s.RoughTimeUS(s.ctx, s.launchOf(with(blocks))); us > clearly*s.judge(s.ownGeometry).TimeUS {
-			return true
-		}
-	}
-	return false
+	return valuesPerWord*s.wordsWritten() >= needed
 }
 
 // extraBlocksWriteOutOfBounds launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.
 func (s *ruleSearch) extraBlocksWriteOutOfBounds(g workload.Geometry) bool {
-	few := g
-	few.Grid = dim.Of(min(g.Grid.X, s.ownGeometry.Grid.X+s.cluster.X), min(g.Grid.Y, s.ownGeometry.Grid.Y+s.cluster.Y), min(g.Grid.Z, s.ownGeometry.Grid.Z+s.cluster.Z))
+	few, own, step := g, s.ownGeometry.Grid, s.gridStep()
+	few.Grid = dim.Of(min(g.Grid.X, own.X+step.X), min(g.Grid.Y, own.Y+step.Y), min(g.Grid.Z, own.Z+step.Z))
 	if few == g || s.err != nil {
 		return false
 	}
@@ -218,24 +208,4 @@ func (s *ruleSearch) extraBlocksWriteOutOfBounds(g workload.Geometry) bool {
 		s.err = err
 	}
 	return writes || err != nil
-}
-
-// gridFixedIsFaster goes by single launches at the powers of two, which is enough to see a gain that matters.
-func (s *ruleSearch) gridFixedIsFaster(threads workload.GridRule) bool {
-	fastest := func(grid workload.GridRule) float64 {
-		least := math.Inf(1)
-		for _, block := range s.otherBlocks {
-			if bits.OnesCount(uint(block.Count())) != 1 || s.err != nil {
-				continue
-			}
-			var us float64
-			if us, s.err = s.RoughTimeUS(s.ctx, s.launchOf(workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: block.Count() > s.ownGeometry.Block.Count()}.Apply(s.ownGeometry, block))); us == 0 {
-				break
-			}
-			least = min(least, us)
-		}
-		return least
-	}
-	const margin = 0.97
-	return fastest(workload.GridFixed) < margin*min(fastest(threads), s.judge(s.ownGeometry).TimeUS)
 }

@@ -46,10 +46,11 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 	}
 	slices.SortStableFunc(points, lists.By(risk))
 	passed, err := v.judgeAll(ctx, points, v.Judge, &v.faultedSizeChanges, "it does other work than the program's launch")
-	passed = slices.DeleteFunc(passed, func(p *results.Point) bool { return p.BlockAndTunedOnly() == v.job.FirstConfig || p.Padded() })
+	passed = slices.DeleteFunc(passed, v.isOwnOrPadded)
 	if len(passed) == 0 {
 		return err
 	}
+	areBlocks := passed[0].GridFormula.IsZero()
 	v.record.CheckedArgumentSets, v.record.UncheckedArgumentSets = 0, 0
 	for other := 1; other <= len(snapshot.OtherArguments) && len(passed) > 0 && err == nil; other++ {
 		var judge JudgeFunc
@@ -61,7 +62,7 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 		passed, err = v.judgeAll(ctx, passed, judge, new([]sizeChange), "it suits "+onlySavedLaunchText)
 	}
 	isFirstRound := len(v.sweep.Points) > 0 && len(engine.TimedPoints(v.sweep.Points)) == 0 // screening is no round, and adds no Points
-	if len(passed) == 0 && err == nil && snapshot.BlocksAreDefaults && isFirstRound {
+	if len(passed) == 0 && err == nil && snapshot.BlocksAreDefaults && isFirstRound && areBlocks {
 		v.record.Reason, v.sweep.NothingToExplain = "other sizes suit "+onlySavedLaunchText, true
 	}
 	return err
@@ -73,7 +74,7 @@ func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge 
 	snapshot := v.job.Snapshot
 	for i, p := range points {
 		v.sweep.ReportProgress("checking", float64(i)/float64(len(points)))
-		d, guessed := v.sizeChangeOf(p), snapshot.BlocksAreDefaults && p.BlockDim() != snapshot.Launch.Block && !p.Padded()
+		d, guessed := v.sizeChangeOf(p), snapshot.BlocksAreDefaults && p.BlockDim() != snapshot.Launch.Block && !p.Padded() || !p.GridFormula.IsZero()
 		exact := d
 		exact.hasSpareThreads = false
 		if guessed && (len(*faulted) == maxFaults || slices.Contains(*faulted, d) || slices.Contains(*faulted, exact)) {
@@ -90,7 +91,7 @@ func (v *verifier) judgeAll(ctx context.Context, points []*results.Point, judge 
 			p.Status, p.Reason, p.MachineAtFault = verdict.Status, verdict.Reason, verdict.WorkerKilledFromOutside
 		case verdict.EndedWorker:
 			p.Status, p.Reason, *faulted = results.Skipped, "it faults, or does not end", append(*faulted, d)
-		case verdict.OnlyOutOfBounds:
+		case verdict.OnlyOutOfBounds && p.GridFormula.IsZero():
 			p.Status, p.Reason, v.outOfBounds = results.Skipped, "it writes outside its allocations", append(v.outOfBounds, p)
 		case verdict.Status == results.Wrong:
 			p.Status, p.Reason = results.Skipped, wrong

@@ -23,8 +23,8 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 	return engine.Subject{NewVerifier: newVerifier, Subject: build.Subject{
 		KnownGoodBlock: saved.Launch.Block,
 		BaseJob: gpu.Job{
-			NeedsOwnWorker: true, AddressesToReserve: replay.Reservations(saved), // its pages stay mapped
-			ExactStackAndHeap: true, JITOptions: saved.Attributes.JITOptions, // so that a replay times what the program runs
+			AddressesToReserve: replay.Reservations(saved), OnlyFindsCandidates: saved.MatchProgramTiming,
+			ExactStackAndHeap: true, JITOptions: saved.Attributes.JITOptions, Caches: saved.Attributes.Caches, // so that a replay times what the program runs
 			NoSuggestedBlock: true, // a size that nobody asked for could cost a fault
 		},
 		GridIsFinal: func(code *compile.Code) bool { return code.EntryProperties.GridCountsClusters },
@@ -52,13 +52,19 @@ type verifier struct {
 
 	faultedSizeChanges []sizeChange
 	// outOfBounds are the points that would be right with a bounds check, until they have been timed.
-	outOfBounds []*results.Point
+	outOfBounds           []*results.Point
+	surplusGridIsHarmless *bool // nil until it is tried
 }
 
 func newVerifier(s *engine.Sweep) engine.Verifier {
 	job := &s.Build.Job
-	s.Batches.UseIfKernelIsShort = job.Snapshot.MatchProgramTiming
+	s.Batches.UseIfKernelIsShort, s.Effort = job.Snapshot.MatchProgramTiming, job.Snapshot.Effort
 	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, record: results.Replay{InProgramUS: job.Snapshot.LaunchInProgramUS}}
+}
+
+// isOwnOrPadded is true of a point that makes the program's own launch, or repeats another with unused shared memory.
+func (v *verifier) isOwnOrPadded(p *results.Point) bool {
+	return p.BlockAndTunedOnly() == v.job.FirstConfig && p.GridFormula.IsZero() || p.Padded()
 }
 
 func (*verifier) HasOutputWithoutReference() bool { return true }

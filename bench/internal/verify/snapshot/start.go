@@ -38,12 +38,23 @@ func (v *verifier) Start(ctx context.Context) error {
 	v.grids.rule, v.grids.whyBlockIsFixed, v.sweep.NothingToExplain = rule, v.record.Reason, v.record.Reason != ""
 	v.grids.apply()
 	if err == nil && own.Right() && snapshot.MatchProgramTiming {
+		err = v.findOtherGrids(ctx)
+	}
+	if err == nil && own.Right() && snapshot.MatchProgramTiming && snapshot.LaunchInProgramUS < longLaunchUS {
 		err = v.chooseCacheState(ctx)
 	}
 	if err == nil && own.Right() {
 		err = v.findTileNames(ctx)
 	}
 	return err
+}
+
+// longLaunchUS is where one rough time is steady, and the state of the cache is lost in it.
+const longLaunchUS = 5000
+
+func (v *verifier) hints() PTXHints {
+	code := v.sweep.Build.CodeOf(v.job.FirstConfig)
+	return PTXHints{HasPTX: code.PTX != "", ReadsGridDim: code.EntryProperties.ReadsGridDim, ReadsBlockIdx: code.EntryProperties.ReadsBlockIdx}
 }
 
 func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, reason string, err error) {
@@ -73,8 +84,8 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 	if err != nil || blocks == nil {
 		return rule, "no other size can launch", err
 	}
-	rule, reason, err = v.FindRule(ctx, blocks, PTXHints{HasPTX: code.PTX != "", ReadsGridDim: code.EntryProperties.ReadsGridDim, ReadsBlockIdx: code.EntryProperties.ReadsBlockIdx})
-	if !snapshot.BlocksAreDefaults && reason != "" && !v.lacksSecondInput() { // sizes that the user chose get their own verdicts
+	rule, reason, err = v.FindRule(ctx, blocks, v.hints())
+	if !snapshot.BlocksAreDefaults && reason != "" && !v.hasNoTellingInput() { // sizes that the user chose get their own verdicts
 		return workload.GeometryRule{Grid: workload.ThreadsPerSideFixed}, "", err
 	}
 	return rule, reason, err

@@ -64,15 +64,16 @@ func (r *Replayer) areSpareBlocksSafe(ctx context.Context, side int) (harmless b
 		return harmless, nil
 	}
 	defer func() { r.spareBlocksSafeBySide[side] = harmless }()
-	l := r.job.CapturedLaunch()
-	sides := l.Grid.Sides()
-	sides[side] += max(1, r.job.Setups[r.job.FirstConfig].Cluster.Sides()[side])
-	l.Grid = dim.Of(sides[:]...)
+	return r.isHarmless(ctx, r.ownLaunchWithBlocks(side, r.job.Snapshot.Launch.Grid.Sides()[side]+r.gridStep().Sides()[side]), true)
+}
+
+// isHarmless is for a launch with surplus threads. With no copy that checks its addresses, it must give the program's result in any case.
+func (r *Replayer) isHarmless(ctx context.Context, l gpu.Launch, mustGiveResult bool) (bool, error) {
 	bounded, err := worker.Call(ctx, r.worker, gpu.CheckBounds{Launch: l})
 	if worker.KernelFailure(err) != nil || bounded.Overrun.Threads > 0 {
 		return false, nil //nolint:nilerr // a fault is the answer
-	} else if err != nil {
-		return false, err
+	} else if err != nil || bounded.Checked && !mustGiveResult {
+		return err == nil, err
 	}
 	if v, err := r.Judge(ctx, l); err != nil || !v.Right() || bounded.Checked {
 		return v.Right(), err

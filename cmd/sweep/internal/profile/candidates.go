@@ -6,18 +6,20 @@ import (
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/dim"
+	"github.com/blocksweep/blocksweep/internal/grid"
+	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
-	"github.com/blocksweep/blocksweep/results/choose"
 )
 
 // mostCandidates bounds what each checked launch costs.
 const mostCandidates = 3
 
-// findCandidates lists the blocks that the replays speak for, and gives a verdict to those that need no trial.
+// findCandidates lists the launches that the replays speak for, and gives a verdict to those that need no trial.
 func (k *pickedKernel) findCandidates(profile *results.Profile, l kernelsByLine) {
 	if k.Run == nil {
 		return
@@ -26,7 +28,10 @@ func (k *pickedKernel) findCandidates(profile *results.Profile, l kernelsByLine)
 	var open, ruledOut []results.Candidate
 	for _, c := range k.fasterInReplays() {
 		if c.Verdict == results.NotTried {
-			c.Verdict, c.Detail = k.whyNotTried(c.Launch.Block, edited, isAlone)
+			c.Verdict, c.Detail = k.whyNotTried(c.Launch.Choice(), edited)
+		}
+		if c.Verdict == results.NotTried && !isAlone {
+			c.Verdict = results.LineLaunchesOtherKernels
 		}
 		switch {
 		case c.Verdict != results.NotTried:
@@ -38,7 +43,7 @@ func (k *pickedKernel) findCandidates(profile *results.Profile, l kernelsByLine)
 			open = append(open, c)
 		}
 	}
-	k.Candidates = fastestAndNearest(open, k.Current.Block)
+	k.Candidates = k.fastestAndNearest(open)
 	// Of the rest, the fastest of each kind is worth a word, unless an open one is about as fast.
 	for _, c := range ruledOut {
 		isSaid := slices.ContainsFunc(k.Candidates, func(other results.Candidate) bool { return other.Verdict == c.Verdict })
@@ -48,13 +53,18 @@ func (k *pickedKernel) findCandidates(profile *results.Profile, l kernelsByLine)
 	}
 }
 
-// fastestAndNearest picks the fastest, and then those nearest to the block in use, which are the likeliest to be right where the fastest is not.
-func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidate {
+// fastestAndNearest picks the fastest, and then the one nearest to the block in use, which is the likeliest to be right where the fastest is not.
+// A launch that is long for the budget gets only the fastest.
+func (k *pickedKernel) fastestAndNearest(open []results.Candidate) []results.Candidate {
+	const launchesToCheckAll = 20
+	if !k.effort.Affords(launchesToCheckAll) {
+		return lists.First(open, 1)
+	}
 	if len(open) <= mostCandidates {
 		return open
 	}
 	distance := func(c results.Candidate) float64 {
-		a, b := c.Launch.Block, own
+		a, b := c.Launch.Block, k.Current.Block
 		if dim.Divides(a, b) || dim.Divides(b, a) {
 			return float64(max(a.Count(), b.Count())) / float64(min(a.Count(), b.Count()))
 		}
@@ -65,47 +75,60 @@ func fastestAndNearest(open []results.Candidate, own dim.Dim) []results.Candidat
 }
 
 // whyNotTried is NotTried if there is none.
-func (k *pickedKernel) whyNotTried(block dim.Dim, edited []launchPath, isAlone bool) (_ results.Verdict, detail string) {
+func (k *pickedKernel) whyNotTried(c grid.Choice, edited []launchPath) (_ results.Verdict, detail string) {
 	for _, size := range k.ProblemSizes() {
-		if verdict := size.Run.Replay.UnsafeVerdict(block); verdict != "" {
+		if verdict := size.Run.Replay.UnsafeVerdict(c); verdict != "" {
 			return verdict, ""
 		}
+	}
+	if slices.ContainsFunc(k.capture.Regions, func(r workload.Region) bool { return r.OnHost && r.ArgumentPointingInto(k.capture.Arguments) < 0 }) {
+		return results.CannotBeChecked, "it may use " + capture.PinnedMemoryBehindPointer + "; pass that pointer in an argument"
 	}
 	for _, o := range edited {
 		longest := o.group.Typical
 		longest.Grid = o.caller.MaxGridSides
-		for side, blocks := range k.capture.FirstSweep.Rule.Apply(longest, block).Grid.Sides() {
+		for side, blocks := range k.capture.FirstSweep.Rule.Apply(longest, c.Block).Grid.Sides() {
 			if blocks > []int{limit.GridX, limit.GridYZ, limit.GridYZ}[side] {
 				return results.GridTooLarge, fmt.Sprintf("one of its launches would need %s along %c", count.Of(blocks, "block"), "xyz"[side])
 			}
 		}
 	}
-	if !isAlone {
-		return results.LineLaunchesOtherKernels, ""
-	}
 	return results.NotTried, ""
 }
 
-// fasterInReplays returns them by what they save. One that saves nearly as much loses to the one that the kernel's own sweep recommends,
-// which noise does not move.
+// timedChoices are the launches that have a time at the main problem size.
+func (k *pickedKernel) timedChoices() []grid.Choice {
+	return append(lists.Map(k.Run.Summarize().Timed(), func(row results.Row) grid.Choice { return row.Point.Choice() }), timedGrids(k.Run)...)
+}
+
+// fasterInReplays returns them by what they save.
 func (k *pickedKernel) fasterInReplays() (candidates []results.Candidate) {
-	answer, recommended := choose.FromProfileKernels(choose.Options{}, k.ProgramKernel).Kernels[0], k.Run.Summarize().Best().Point.BlockDim()
-	for _, configuration := range answer.Configurations {
-		if sizes, isTimed := k.ProblemSizesAtBlock(configuration.Shape); isTimed && helpsWithoutHarm(answer, configuration) {
-			c := results.Candidate{Launch: sizes[0].Best, Verdict: results.NotTried}
-			c.ReplaySavedUS += lists.Sum(sizes, results.ProblemSize.SavedUS)
-			candidates = append(candidates, c)
+	for _, choice := range k.timedChoices() {
+		if sizes, isTimed := k.ProblemSizesWith(choice); isTimed && helpsWithoutHarm(sizes) {
+			candidates = append(candidates, results.Candidate{Launch: sizes[0].Best, Verdict: results.NotTried, ReplaySavedUS: lists.Sum(sizes, results.ProblemSize.SavedUS)})
 		}
 	}
 	candidates = append(candidates, k.fasterButOutOfBounds()...)
+	k.sortBySavingAndSimplicity(candidates)
+	return candidates
+}
+
+// sortBySavingAndSimplicity lets a simpler edit go before one that saves a little more, so that noise does not choose between them.
+func (k *pickedKernel) sortBySavingAndSimplicity(candidates []results.Candidate) {
+	recommended := k.Run.Summarize().Best().Point.Choice()
 	weight := func(c results.Candidate) float64 {
-		if c.Launch.Block == recommended {
-			return c.ReplaySavedUS + stats.TieMargin(k.SimilarLaunchesUS, 0)
+		simplicity := 0.0
+		switch l := c.Launch; {
+		case l.Choice() == recommended:
+			simplicity = 1
+		case l.GridFormula.BlocksPerSM > 0 && l.Block == k.Current.Block:
+			simplicity = 0.75
+		case l.GridFormula.BlocksPerSM > 0, l.GridFormula.SizeArgument > 0 && l.Block == k.Current.Block:
+			simplicity = 0.5
 		}
-		return c.ReplaySavedUS
+		return c.ReplaySavedUS + simplicity*stats.TieMargin(k.SimilarLaunchesUS, 0)
 	}
 	slices.SortStableFunc(candidates, func(a, b results.Candidate) int { return cmp.Compare(weight(b), weight(a)) })
-	return candidates
 }
 
 // fasterButOutOfBounds are those that the sweep did not time, since they leave their bounds on the saved launch itself.
@@ -123,14 +146,14 @@ func (k *pickedKernel) fasterButOutOfBounds() (candidates []results.Candidate) {
 	return candidates
 }
 
-// helpsWithoutHarm reports whether a configuration is right at every size, slower than the current one at none, and faster at some, beyond the noise.
-func helpsWithoutHarm(answer *choose.Kernel, c choose.Configuration) (helps bool) {
-	for _, p := range answer.Problems {
-		o, margin := p.TimedOutcome(c), stats.TieMargin(p.Current.MeanUS, p.ResolutionUS)
-		if o == nil || o.MeanUS > p.Current.MeanUS+margin && !o.TiedWithFastest {
+// helpsWithoutHarm reports whether each size's best is slower than the current launch at none, and faster at some, beyond the noise.
+func helpsWithoutHarm(sizes []results.ProblemSize) (helps bool) {
+	for _, size := range sizes {
+		tried, current := size.Run.TimedRow(size.Best.Choice()), size.Run.TimedRow(size.Current.Choice())
+		if size.Run.IsClearlyFaster(current, tried) {
 			return false
 		}
-		helps = helps || o.MeanUS < p.Current.MeanUS-margin && !p.Current.TiedWithFastest
+		helps = helps || size.Run.IsClearlyFaster(tried, current)
 	}
 	return helps
 }

@@ -2,11 +2,11 @@ package profile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
@@ -20,9 +20,12 @@ import (
 )
 
 func (p *profiler) capture(ctx context.Context) error {
-	var locating sync.WaitGroup
-	locating.Go(func() { p.lines = assignLaunchSites(p.record.Kernels, p.rankingOutcome.Groups) })
-	defer locating.Wait()
+	if !p.budget.hasTimeForARun() {
+		for _, k := range p.pickedKernels {
+			k.Reason = budgetSpentReason
+		}
+		return nil
+	}
 	if len(p.pickedKernels) == 0 {
 		return nil
 	}
@@ -46,16 +49,17 @@ func (p *profiler) capture(ctx context.Context) error {
 	}
 	groups := lists.Map(all, func(k *pickedKernel) *program.LaunchGroup { return k.group })
 	if len(all) == len(p.pickedKernels) {
-		p.countAndAnnounceRun("saving a launch of " + count.Of(len(all), "kernel"))
+		p.countAndAnnounceRun("saving a launch of "+count.Of(len(all), "kernel"), 1+proofRuns)
 	} else {
-		p.countAndAnnounceRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.pickedKernels), "kernel")))
+		p.countAndAnnounceRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.pickedKernels), "kernel")), 1+proofRuns)
 	}
+	allowance := p.budget.savingAllowance()
 	outcome, err := p.program.PauseAtTypicalLaunches(groups, func(g *program.LaunchGroup, paused *program.Paused) {
-		k := all[slices.Index(groups, g)]
-		k.Library = paused.Origin(g.Callers[0].Stack).OwningLibrary(k.Symbol)
-		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.folderName)); err != nil {
+		k, began := all[slices.Index(groups, g)], time.Now()
+		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.folderName), allowance.bytesFor(p.record.PctOfKernelTime(g.TotalUS))); err != nil {
 			k.Reason, k.captureFailed = err.Error(), true
 		}
+		allowance.spent += time.Since(began)
 	})
 	p.captureOutcome, p.record.CaptureRun = outcome, runOf(outcome, false)
 	for _, k := range all {
@@ -83,9 +87,11 @@ func unusedFolderName(wanted, dir string, all []*pickedKernel) string {
 	}
 }
 
-func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *program.Paused, dir string) error {
+func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *program.Paused, dir string, bytesInBudget int64) error {
 	if ctx.Err() != nil {
 		return nil
+	} else if bytesInBudget <= 0 {
+		return errors.New(budgetSpentReason)
 	}
 	device, err := p.runner.Device(ctx, paused.UUID)
 	if err != nil {
@@ -99,7 +105,8 @@ func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *pro
 	if paused.HasCreatedTextures {
 		c.NotCaptured = "textures or surfaces"
 	}
-	if err := c.SaveLaunch(paused, compile.Arch(device.Limits), capture.MemoryLimits{AllowedBytes: p.MaxCaptureBytes, GPUBytes: device.MemoryBytes}); err != nil {
+	limits := capture.MemoryLimits{AllowedBytes: p.MaxCaptureBytes, GPUBytes: device.MemoryBytes, BytesInBudget: bytesInBudget}
+	if err := c.SaveLaunch(paused, compile.Arch(device.Limits), limits); err != nil {
 		return err
 	}
 	k.capture, k.gpuUUID = c, device.UUID

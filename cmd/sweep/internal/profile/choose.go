@@ -4,45 +4,46 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-const minTimeSharePct = 1
+// Kernels are picked until they have this share of the time in the program's own, and beyond that while each has the second share of all the time.
+const examinedSharePct, minTimeSharePct = 95, 1
 
-// listAndPickKernels lists the kernels, and picks those to capture. The groups are in the order of their time.
-func (p *profiler) listAndPickKernels(groups []*program.LaunchGroup) {
-	largest, index, names := map[string]*program.LaunchGroup{}, map[string]int{}, map[string]int{}
+// largestGroups has each kernel's group with the most time, by its symbol. The groups are in the order of their time.
+func largestGroups(groups []*program.LaunchGroup) map[string]*program.LaunchGroup {
+	largest := map[string]*program.LaunchGroup{}
+	for _, g := range slices.Backward(groups) {
+		largest[g.Symbol] = g
+	}
+	return largest
+}
+
+func (p *profiler) listKernels(groups []*program.LaunchGroup) {
+	index, names := map[string]int{}, map[string]int{}
 	var kernels []results.ProgramKernel
 	for _, g := range groups {
-		if largest[g.Symbol] == nil {
-			largest[g.Symbol], index[g.Symbol] = g, len(kernels)
-			kernels = append(kernels, results.ProgramKernel{Name: signature.DemangledName(g.Symbol), Symbol: g.Symbol, SimilarLaunchesUS: g.TotalUS, Current: typicalLaunch(g)})
+		if _, isListed := index[g.Symbol]; !isListed {
+			owner := g.Owner()
+			index[g.Symbol], kernels = len(kernels), append(kernels, results.ProgramKernel{
+				Name: signature.DemangledName(g.Symbol), Symbol: g.Symbol, SimilarLaunchesUS: g.TotalUS, Current: typicalLaunch(g), Library: owner.Library, LaunchedBy: owner.LaunchedBy,
+			})
 			names[kernels[len(kernels)-1].Name]++
 		}
 		k := &kernels[index[g.Symbol]]
 		k.Launches, k.TotalUS = k.Launches+g.Launches, k.TotalUS+g.TotalUS
 	}
 	slices.SortStableFunc(kernels, func(a, b results.ProgramKernel) int { return cmp.Compare(b.TotalUS, a.TotalUS) })
-	p.record.Kernels = kernels
 	for i := range kernels {
-		k := &kernels[i]
-		if names[k.Name] > 1 { // overloads
+		if k := &kernels[i]; names[k.Name] > 1 { // overloads
 			k.Name = signature.NameWithParameters(k.Symbol)
 		}
-		k.Status, k.Reason = p.whyNotCaptured(k)
-		if k.Status == "" {
-			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
-			own := &pickedKernel{ProgramKernel: k, group: largest[k.Symbol]}
-			own.otherProblemSizes, p.pickedKernels = own.pickOtherProblemSizes(groups, p.MaxProblemSizes), append(p.pickedKernels, own)
-		}
 	}
-	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {
-		p.record.Warnings = append(p.record.Warnings, "no kernel's name matches --match; profile.csv lists them all")
-	}
+	p.record.Kernels = kernels
 }
 
 func typicalLaunch(g *program.LaunchGroup) results.TimedLaunch {
@@ -53,15 +54,51 @@ func typicalLaunch(g *program.LaunchGroup) results.TimedLaunch {
 	return l
 }
 
-func (p *profiler) whyNotCaptured(k *results.ProgramKernel) (results.KernelStatus, string) {
+// pickKernels picks those to capture, the most promising first, and says why of the rest.
+func (p *profiler) pickKernels(groups []*program.LaunchGroup) {
+	largest, kernels := largestGroups(groups), p.record.Kernels
+	pick := func(k *results.ProgramKernel, isWanted bool) {
+		if k.Status, k.Reason = p.whyNotCaptured(k, isWanted); k.Status == "" {
+			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
+			own := &pickedKernel{ProgramKernel: k, group: largest[k.Symbol]}
+			own.otherProblemSizes, p.pickedKernels = own.pickOtherProblemSizes(groups, p.MaxProblemSizes), append(p.pickedKernels, own)
+		}
+	}
+	ownUS := lists.Sum(lists.Filter(kernels, func(k results.ProgramKernel) bool { return k.Library == "" }), func(k results.ProgramKernel) float64 { return k.TotalUS })
+	for i := range kernels {
+		pickedUS := lists.Sum(p.pickedKernels, func(k *pickedKernel) float64 { return k.TotalUS })
+		pick(&kernels[i], 100*pickedUS < examinedSharePct*ownUS || p.record.PctOfKernelTime(kernels[i].TotalUS) >= minTimeSharePct)
+	}
+	// An edit of a line must suit the least of the kernels that it launches too.
+	sharesALine := map[program.KernelID]bool{}
+	for _, k := range p.pickedKernels {
+		for _, id := range p.lines.kernelsOfSameLines(k.group) {
+			sharesALine[id] = true
+		}
+	}
+	for i := range kernels {
+		if k := &kernels[i]; k.Status == results.MinorKernel && sharesALine[largest[k.Symbol].Kernel] {
+			pick(k, true)
+		}
+	}
+	p.findLineMates()
+	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {
+		p.record.Warnings = append(p.record.Warnings, "no kernel's name matches --match; profile.csv lists them all")
+	}
+}
+
+// whyNotCaptured is told whether the kernel's time, or its line, speaks for it.
+func (p *profiler) whyNotCaptured(k *results.ProgramKernel, isWanted bool) (results.KernelStatus, string) {
 	switch {
 	case p.Match != nil && !p.Match.MatchString(k.Name):
 		return results.MinorKernel, "its name does not match --match"
+	case p.Match == nil && k.Library != "":
+		return results.MinorKernel, "it is " + k.Library + "'s, which chooses its launch; name it with --match"
 	case k.Current.US == nil:
 		return results.NotReplayed, "no launch of it was seen to end; find out whether it faults, with compute-sanitizer"
-	case p.Match == nil && p.record.PctOfKernelTime(k.TotalUS) < minTimeSharePct:
+	case p.Match == nil && !isWanted:
 		return results.MinorKernel, fmt.Sprintf("it has less than %d%% of the time; name it with --match", minTimeSharePct)
-	case strings.HasPrefix(k.Name, "nccl"):
+	case k.Library == "NCCL":
 		return results.NotReplayed, "it is NCCL's, and waits for other GPUs; tune it with NCCL's own variables"
 	case len(p.pickedKernels) == p.MaxKernels:
 		return results.MinorKernel, "it is beyond --top"

@@ -17,6 +17,7 @@ import (
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/blame"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/scratch"
@@ -34,6 +35,7 @@ type Options struct {
 	Match           *regexp.Regexp // nil to go by the kernels' shares
 	ProveInProgram  bool
 	MaxRunDuration  time.Duration // of one run; 0 for no limit
+	Budget          time.Duration // of the whole profile; 0 for one that suits the program
 	MaxCaptureBytes int64         // of one capture
 
 	KeepCaptures bool
@@ -52,6 +54,7 @@ type profiler struct {
 	record        *results.Profile
 	pickedKernels []*pickedKernel
 	runs          int
+	budget        budget
 
 	rankingOutcome, captureOutcome program.Outcome
 	lines                          kernelsByLine
@@ -65,13 +68,18 @@ type pickedKernel struct {
 	capture       *capture.Capture // nil until it is saved, and again if it does not replay
 	gpuUUID       string           // of its GPU
 	captureFailed bool             // its launch was reached, and could not be saved
+	effort        workload.Effort
+	// lineMates are the picked kernels that share its launch's lines, itself among them, by their time. It is nil unless one edit could change them all.
+	lineMates []*pickedKernel
 
 	// otherProblemSizes are its other problem sizes. Their ProgramKernel is not in the record.
 	otherProblemSizes []*pickedKernel
+	mainSize          *pickedKernel // of one of those
 }
 
 // Run saves the profile as it goes. It returns nil if it has ranked nothing, and otherwise what it has, with any error.
 func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile, error) {
+	started := time.Now()
 	if _, err := runner.Device(ctx, ""); err != nil {
 		return nil, blame.On(blame.Machine, err)
 	}
@@ -95,6 +103,8 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 	if err := p.rankKernels(ctx); err != nil {
 		return nil, err
 	}
+	p.budget = newBudget(started, o.Budget, p.rankingOutcome.WallSeconds, o.ProveInProgram)
+	p.record.BudgetSeconds = p.budget.total.Seconds()
 	if ctx.Err() != nil && o.Out.HoldsRecord() {
 		p.Note("sweep: stopped in the first run, so the earlier profile in " + o.Out.Path + " stays")
 		return nil, ctx.Err()
@@ -141,7 +151,7 @@ func (p *profiler) hideScratchPath(text string) string {
 func (o Options) announceRuns() {
 	text := "sweep will run the program twice: to time its kernels, and to save their launches."
 	if o.ProveInProgram {
-		text += fmt.Sprintf(" If another block is faster, proving that takes about 5 more runs, and 3 for each further kernel; at most %d in all.", 2+limit.ProofRuns)
+		text += fmt.Sprintf(" If another launch is faster, proving that takes about 5 more runs, and 3 for each further kernel; at most %d in all.", 2+limit.ProofRuns)
 	}
 	if o.MaxRunDuration > 0 {
 		text += fmt.Sprintf(" Each run is stopped after %v.", o.MaxRunDuration)
@@ -151,9 +161,9 @@ func (o Options) announceRuns() {
 	o.Note(text)
 }
 
-func (p *profiler) countAndAnnounceRun(purpose string) {
+func (p *profiler) countAndAnnounceRun(purpose string, runsLeft int) {
 	p.runs++
-	p.Note(fmt.Sprintf("sweep: run %d, %s", p.runs, purpose))
+	p.Note(fmt.Sprintf("sweep: run %d, %s%s", p.runs, purpose, p.budget.timeLeftPhrase(time.Duration(runsLeft)*p.budget.runTime)))
 }
 
 func runOf(o program.Outcome, timed bool) *results.ProgramRun {
@@ -165,7 +175,7 @@ func runOf(o program.Outcome, timed bool) *results.ProgramRun {
 }
 
 func (p *profiler) rankKernels(ctx context.Context) error {
-	p.countAndAnnounceRun("timing the kernels")
+	p.countAndAnnounceRun("timing the kernels", 0)
 	outcome, err := p.program.TimeKernels()
 	switch {
 	case errors.Is(err, program.ErrCannotStart):
@@ -179,7 +189,9 @@ func (p *profiler) rankKernels(ctx context.Context) error {
 	}
 	p.rankingOutcome, p.record.RankingRun = outcome, *runOf(outcome, true)
 	p.record.Command, p.record.MissedLaunchReasons = []string{outcome.BusiestProgram}, whyLaunchesUnseen(outcome)
-	p.listAndPickKernels(outcome.Groups)
+	p.listKernels(outcome.Groups)
+	p.lines = assignLaunchSites(p.record.Kernels, outcome.Groups)
+	p.pickKernels(outcome.Groups)
 	return nil
 }
 

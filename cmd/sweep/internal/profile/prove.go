@@ -36,12 +36,20 @@ func (k *pickedKernel) editToProve(l kernelsByLine) *program.Edit {
 
 // prove takes the largest gain first, so that the smaller ones are measured against less time.
 func (p *profiler) prove(ctx context.Context) error {
-	request := program.ProofRequest{RankingRun: p.rankingOutcome, SavingRun: p.captureOutcome, AnnounceRun: p.countAndAnnounceRun}
+	request := program.ProofRequest{RankingRun: p.rankingOutcome, SavingRun: p.captureOutcome, AnnounceRun: p.countAndAnnounceRun, Deadline: p.budget.deadline}
 	request.Warn = func(warning string) { p.record.Warnings = append(p.record.Warnings, warning) }
 	kernels := map[*program.Edit]*pickedKernel{}
 	for _, k := range p.pickedKernels {
-		if e := k.editToProve(p.lines); e != nil {
-			request.Edits, kernels[e] = append(request.Edits, e), k
+		e := k.editToProve(p.lines)
+		if e == nil || e.Candidates[0].GainCountedFor != "" {
+			continue
+		}
+		request.Edits, kernels[e] = append(request.Edits, e), k
+		if e.Candidates[0].TogetherWith != nil {
+			for _, mate := range k.lineMates[1:] {
+				follower := mate.editToProve(p.lines)
+				e.Followers, kernels[follower] = append(e.Followers, follower), mate
+			}
 		}
 	}
 	if !p.ProveInProgram || len(request.Edits) == 0 {
@@ -50,8 +58,7 @@ func (p *profiler) prove(ctx context.Context) error {
 	slices.SortStableFunc(request.Edits, func(a, b *program.Edit) int {
 		return cmp.Compare(b.Candidates[0].ReplaySavedUS, a.Candidates[0].ReplaySavedUS)
 	})
-	p.runner.Close() // the program may need all of the GPU's memory
-	p.Note(fmt.Sprintf("sweep: proving a new block for %s in the program, whose output is now compared and not shown", count.Of(len(request.Edits), "kernel")))
+	p.Note(fmt.Sprintf("sweep: proving a new launch for %s in the program, whose output is now compared and not shown", count.Of(len(kernels), "kernel")))
 	proof, last, err := bench.Prove(ctx, p.program, request)
 	if p.record.Proof = &proof; last != nil {
 		p.record.ConfirmationRun = runOf(*last, true)
@@ -59,7 +66,7 @@ func (p *profiler) prove(ctx context.Context) error {
 	}
 	for e, k := range kernels {
 		if advice := k.Advice(); advice != nil {
-			k.setBestBlock(advice.Launch.Block)
+			k.setBestLaunch(advice.Launch.Choice())
 			changed := e.TallyIn(last.Launches)
 			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, ReplacedLaunches: changed.Replaced, TotalUS: max(0, k.TotalUS-k.SavedUS())}
 		}

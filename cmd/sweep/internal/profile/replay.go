@@ -3,14 +3,17 @@ package profile
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -22,65 +25,133 @@ import (
 // hangTimeFactor is how many times the program's own time a launch may take before it counts as hung.
 const hangTimeFactor = 100
 
+// replayQueue is the saved launches on their way through the replays.
+type replayQueue struct {
+	*profiler
+	all, done []*pickedKernel
+	regions   []workload.Region // of them all
+	saving    errgroup.Group
+}
+
+// sweep takes launches in rounds, since those that one edit must suit try the grids that the first of them has found.
 func (p *profiler) sweep(ctx context.Context) error {
-	captured := lists.Filter(p.pickedKernels, func(k *pickedKernel) bool { return k.capture != nil })
-	if len(captured) > 0 {
-		p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes")
+	defer p.warnOfUnreachedKernels()
+	isCaptured := func(k *pickedKernel) bool { return k.capture != nil }
+	captured, q := lists.Filter(p.pickedKernels, isCaptured), &replayQueue{profiler: p}
+	for _, k := range captured {
+		q.all = append(append(q.all, k), lists.Filter(k.otherProblemSizes, isCaptured)...)
 	}
-	err := p.replay(ctx, captured)
-	others := prepareOtherProblemSizes(p.pickedKernels)
-	if err == nil && ctx.Err() == nil && len(others) > 0 {
-		p.Note("sweep: replaying them at " + count.Of(len(others), "other problem size"))
-		err = p.replay(ctx, others)
+	if len(captured) == 0 {
+		return nil
+	}
+	for _, k := range q.all {
+		q.regions = append(q.regions, lists.Map(k.capture.Regions, func(r workload.Region) workload.Region {
+			return workload.Region{Address: r.Address, Bytes: r.Bytes, Symbol: r.Symbol}
+		})...)
+	}
+	p.budget.replayEfforts(q.all, p.record)
+	p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes" + q.timeLeftPhrase())
+	inBudget, cancel := context.WithTimeout(ctx, p.budget.timeBeforeProof(0))
+	defer cancel()
+	if show := p.runner.Progress; show != nil {
+		p.runner.Progress = func(string, float64) {
+			show(fmt.Sprintf("launch %d of %d%s", min(len(q.done)+1, len(q.all)), len(q.all), q.timeLeftPhrase()), float64(len(q.done))/float64(len(q.all)))
+		}
+	}
+	leads := func(k *pickedKernel) bool { return k.lineMates == nil || k.lineMates[0] == k }
+	q.replay(inBudget, lists.Filter(captured, leads))
+	q.replay(inBudget, lists.Filter(captured, func(k *pickedKernel) bool { return !leads(k) }))
+	q.replay(inBudget, prepareOtherProblemSizes(p.pickedKernels))
+	p.runner.Close() // the program may need all of the GPU's memory
+	err := q.saving.Wait()
+	for _, k := range captured {
+		if !slices.Contains(q.done, k) && ctx.Err() == nil {
+			k.Reason = budgetSpentReason
+		}
+	}
+	for _, k := range q.all {
+		if k.Run == nil && ctx.Err() == nil {
+			capture.Remove(k.capture.Dir)
+		}
 	}
 	for _, k := range p.pickedKernels {
 		k.recordOtherProblemSizes()
 		k.findCandidates(p.record, p.lines)
 	}
+	p.findJointCandidates()
 	return err
 }
 
-func (p *profiler) replay(ctx context.Context, captured []*pickedKernel) error {
-	var plans []bench.Plan
-	for _, k := range captured {
-		k.capture.OtherBlocks = p.lines.otherBlocksReplacedByEdit(k.group)
-		timeout := time.Duration(hangTimeFactor*k.capture.LaunchInProgramUS) * time.Microsecond
-		plans = append(plans, bench.Plan{Kernel: (*kernels.Spec)(k.capture.Kernel("", true)), Device: k.gpuUUID, Timeout: min(max(timeout, time.Second), time.Hour)})
+func (q *replayQueue) timeLeftPhrase() string {
+	const longestShortReplay, launches = time.Second, 20
+	expected := proofRuns * q.budget.runTime
+	for _, k := range q.all {
+		if !slices.Contains(q.done, k) {
+			expected += max(min(k.effort.Time, longestShortReplay), launches*k.effort.LaunchTime)
+		}
 	}
-	var saving errgroup.Group
-	for run, err := range p.runner.Sweeps(ctx, plans) {
-		k := captured[0]
-		captured = captured[1:]
+	return q.budget.timeLeftPhrase(expected)
+}
+
+func (q *replayQueue) planFor(k *pickedKernel) bench.Plan {
+	asked := workload.ProfileSweep{
+		OtherBlocksReplaced: q.lines.otherBlocksReplacedByEdit(k.group), RegionsOfOthers: q.regions, Effort: k.effort, SearchGrids: k.mainSize == nil,
+	}
+	if k.mainSize != nil {
+		asked.GridsToTry = timedGrids(k.mainSize.Run)
+	} else if k.lineMates != nil { // another kernel's argument may count something else
+		asked.GridsToTry = lists.Filter(timedGrids(k.lineMates[0].Run), func(c grid.Choice) bool { return c.Formula.BlocksPerSM > 0 })
+	}
+	timeout := min(max(hangTimeFactor*k.effort.LaunchTime, time.Second), time.Hour)
+	return bench.Plan{Kernel: (*kernels.Spec)(k.capture.KernelForProfile(asked)), Device: k.gpuUUID, Timeout: timeout}
+}
+
+func timedGrids(run *results.Run) []grid.Choice {
+	if run == nil {
+		return nil
+	}
+	return lists.Map(run.TimedGridRows(), func(row results.Row) grid.Choice { return row.Point.Choice() })
+}
+
+func (q *replayQueue) replay(ctx context.Context, launches []*pickedKernel) {
+	if ctx.Err() != nil {
+		return
+	}
+	for run, err := range q.runner.Sweeps(ctx, lists.Map(launches, q.planFor)) {
+		k := launches[0]
+		launches = launches[1:]
 		if ctx.Err() != nil {
 			break
 		}
-		k.recordReplayResult(run, err)
-		if k.Run == nil {
-			capture.Remove(k.capture.Dir)
+		q.done = append(q.done, k)
+		if k.recordReplayResult(run, err); k.Run == nil {
 			continue
 		}
 		run.Warnings = append(run.Warnings, results.Warning{
 			Code: results.WarnReplayOnly, Message: "this is a replay of one launch, and no advice; the profile's report says which block is right and faster in the program",
 		})
 		for i := range run.Warnings {
-			run.Warnings[i].Message = p.hideScratchPath(run.Warnings[i].Message)
+			run.Warnings[i].Message = q.hideScratchPath(run.Warnings[i].Message)
 		}
-		saving.Go(func() error { return p.saveReplay(k) })
+		q.saveReplay(k)
 	}
-	return saving.Wait()
 }
 
-// saveReplay takes a run that it cannot save out of the record, which would otherwise not load.
-func (p *profiler) saveReplay(k *pickedKernel) error {
-	dir := filepath.Join(p.Out.Path, k.Folder)
-	draw, err := store.SaveRunRecord(dir, k.Run, p.Formats)
+// saveReplay draws in the background. It takes a run that it cannot save out of the record, which would otherwise not load.
+func (q *replayQueue) saveReplay(k *pickedKernel) {
+	dir := filepath.Join(q.Out.Path, k.Folder)
+	draw, err := store.SaveRunRecord(dir, k.Run, q.Formats)
 	if err != nil {
 		_ = os.Remove(dir) // if it is empty
 		k.Run, k.Best, k.Folder, k.Status, k.Reason = nil, nil, "", results.NotReplayed, "its replay could not be saved; make room on the disk"
-		return err
 	}
-	drawErr, saveErr := draw(), k.capture.SaveManifest() // the capture is of use without a chart
-	return cmp.Or(drawErr, saveErr)
+	q.saving.Go(func() error {
+		if err != nil {
+			return err
+		}
+		drawErr, saveErr := draw(), k.capture.SaveManifest() // the capture is of use without a chart
+		return cmp.Or(drawErr, saveErr)
+	})
 }
 
 // recordReplayResult gives the kernel its status. It keeps the run if the program's own launch has a time.
@@ -106,7 +177,7 @@ func (k *pickedKernel) recordReplayResult(run *results.Run, err error) {
 	found.CorrectBlocks = lists.Map(summary.Timed(), func(r results.Row) results.Dim { return r.Point.BlockDim() })
 	k.Run, k.Folder, k.capture.FirstSweep, k.Status, k.Reason = run, k.folderName, found, results.Swept, ""
 	k.Current, k.Best = current.Launch(), new(current.Launch())
-	if len(found.CorrectBlocks) == 1 {
+	if len(found.CorrectBlocks) == 1 && !run.Replay.Strides {
 		k.Status, k.Reason = results.BlockIsFixed, cmp.Or(run.Replay.Reason, "no other size gives the program's result")
 	}
 }

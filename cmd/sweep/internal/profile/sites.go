@@ -23,10 +23,13 @@ type launchPath struct {
 type kernelsByLine struct {
 	launchPaths    map[program.KernelID][]launchPath
 	symbolsByFrame map[string]map[program.KernelID]string // by a frame's key: their symbols
+	// editedAtLaunch has the kernels whose edit is of a line that they share.
+	editedAtLaunch map[program.KernelID]bool
+	names          map[string]string // in the profile, by symbol
 }
 
 func indexKernelsByLine(groups []*program.LaunchGroup, paths func(stack []callsite.Address, symbol string) [][]callsite.Frame) kernelsByLine {
-	l := kernelsByLine{map[program.KernelID][]launchPath{}, map[string]map[program.KernelID]string{}}
+	l := kernelsByLine{map[program.KernelID][]launchPath{}, map[string]map[program.KernelID]string{}, map[program.KernelID]bool{}, map[string]string{}}
 	for _, g := range groups {
 		for _, caller := range g.Callers {
 			found := [][]callsite.Frame{nil}
@@ -56,6 +59,9 @@ func (l kernelsByLine) add(o launchPath) {
 func (l kernelsByLine) lineToEdit(o launchPath) (callsite.Frame, bool) {
 	if len(o.path) == 0 {
 		return callsite.Frame{}, true
+	}
+	if l.editedAtLaunch[o.group.Kernel] {
+		return o.path[0], true
 	}
 	if i := slices.IndexFunc(o.path, func(f callsite.Frame) bool { return len(l.symbolsByFrame[f.Key()]) == 1 }); i >= 0 {
 		return o.path[i], true
@@ -93,8 +99,8 @@ func (l kernelsByLine) otherBlocksReplacedByEdit(g *program.LaunchGroup) (blocks
 	return blocks
 }
 
-// sites lists a kernel's lines by their time. name gives a symbol's name in the profile.
-func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) string) []results.Site {
+// sites lists a kernel's lines by their time.
+func (l kernelsByLine) sites(g *program.LaunchGroup) []results.Site {
 	edited, _ := l.launchesChangedByEdit(g)
 	byPlace := map[string]*results.Site{}
 	for _, o := range l.launchPaths[g.Kernel] {
@@ -111,7 +117,7 @@ func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) st
 		site.NeedsEdit = site.NeedsEdit || slices.ContainsFunc(edited, func(e launchPath) bool { return e.caller == o.caller })
 		for kernel, symbol := range l.symbolsByFrame[o.path[0].Key()] {
 			if kernel != g.Kernel && o.path[0].File != "" {
-				site.CommonLaunchLine, site.OtherKernels = o.path[0].FileAndLine(), append(site.OtherKernels, name(symbol))
+				site.CommonLaunchLine, site.OtherKernels = o.path[0].FileAndLine(), append(site.OtherKernels, l.names[symbol])
 			}
 		}
 		site.OtherKernels = lists.SortedDistinct(site.OtherKernels)
@@ -121,23 +127,21 @@ func (l kernelsByLine) sites(g *program.LaunchGroup, name func(symbol string) st
 	return sites
 }
 
-// assignLaunchSites gives each kernel its lines. It reads debug information, so it runs beside the program.
+func (l kernelsByLine) assignSites(k *results.ProgramKernel, largest *program.LaunchGroup) {
+	if k.Sites = l.sites(largest); len(k.Sites) > 0 {
+		k.MainSiteLine = k.Sites[0].Line
+	}
+}
+
+// assignLaunchSites gives each kernel its lines.
 func assignLaunchSites(kernels []results.ProgramKernel, groups []*program.LaunchGroup) kernelsByLine {
 	var finder callsite.Finder
-	l := indexKernelsByLine(groups, finder.CallPaths)
-	names, largest := map[string]string{}, map[string]*program.LaunchGroup{}
-	for _, g := range slices.Backward(groups) {
-		largest[g.Symbol] = g
+	l, largest := indexKernelsByLine(groups, finder.CallPaths), largestGroups(groups)
+	for _, k := range kernels {
+		l.names[k.Symbol] = k.Name
 	}
 	for i := range kernels {
-		names[kernels[i].Symbol] = kernels[i].Name
-	}
-	for i := range kernels {
-		k := &kernels[i]
-		k.Sites = l.sites(largest[k.Symbol], func(symbol string) string { return names[symbol] })
-		if len(k.Sites) > 0 {
-			k.MainSiteLine = k.Sites[0].Line
-		}
+		l.assignSites(&kernels[i], largest[kernels[i].Symbol])
 	}
 	return l
 }

@@ -31,7 +31,10 @@ func sitesOfFirst(groups ...*program.LaunchGroup) (sites []results.Site, isAlone
 		return [][]callsite.Frame{path}
 	})
 	_, isAlone = l.launchesChangedByEdit(groups[0])
-	return l.sites(groups[0], func(symbol string) string { return symbol }), isAlone
+	for _, g := range groups {
+		l.names[g.Symbol] = g.Symbol
+	}
+	return l.sites(groups[0]), isAlone
 }
 
 func TestLinesAreListedByTheirTime(t *testing.T) {

@@ -3,6 +3,7 @@ package profile
 import (
 	"slices"
 
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
@@ -20,7 +21,7 @@ func (k *pickedKernel) pickOtherProblemSizes(groups []*program.LaunchGroup, most
 	picked := []*program.LaunchGroup{k.group}
 	for _, g := range slices.Concat([]*program.LaunchGroup{slices.MaxFunc(alike, byGrid), slices.MinFunc(alike, byGrid)}, alike) {
 		if len(picked) < most && !slices.Contains(picked, g) {
-			picked, others = append(picked, g), append(others, &pickedKernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol}, group: g})
+			picked, others = append(picked, g), append(others, &pickedKernel{ProgramKernel: &results.ProgramKernel{Symbol: k.Symbol}, group: g, mainSize: k})
 		}
 	}
 	return others
@@ -30,12 +31,8 @@ func (k *pickedKernel) pickOtherProblemSizes(groups []*program.LaunchGroup, most
 func prepareOtherProblemSizes(chosen []*pickedKernel) (others []*pickedKernel) {
 	for _, k := range chosen {
 		for _, other := range k.otherProblemSizes {
-			switch {
-			case other.capture == nil:
-			case k.Status == results.Swept:
+			if other.capture != nil && k.Status == results.Swept {
 				other.capture.FirstSweep, others = &capture.Findings{Rule: k.capture.FirstSweep.Rule, CorrectBlocks: k.capture.FirstSweep.CorrectBlocks}, append(others, other)
-			default:
-				capture.Remove(other.capture.Dir)
 			}
 		}
 	}
@@ -51,9 +48,9 @@ func (k *pickedKernel) recordOtherProblemSizes() {
 	}
 }
 
-// setBestBlock takes one that has a time at every size.
-func (k *pickedKernel) setBestBlock(block results.Dim) {
-	sizes, _ := k.ProblemSizesAtBlock(block)
+// setBestLaunch takes one that has a time at every size.
+func (k *pickedKernel) setBestLaunch(c grid.Choice) {
+	sizes, _ := k.ProblemSizesWith(c)
 	k.Best = &sizes[0].Best
 	for i := range k.OtherProblemSizes {
 		k.OtherProblemSizes[i].Best = sizes[i+1].Best

@@ -102,7 +102,7 @@ func specFromCapture(r Request) (*kernels.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*kernels.Spec)(c.Kernel(r.Source, false)), nil
+	return (*kernels.Spec)(c.Kernel(r.Source)), nil
 }
 
 // withCompilerFlags puts the request's include folders before the source's own, and its defines after, so that both win.

@@ -18,6 +18,7 @@
 //                        sag_from, sag_to: the launches of the workload, by number, that run at 1500 MHz, not 2000
 //                        dispatch_us: the time to start a block; waves:1 makes a launch's time that of one wave
 //                        idle_grid, wrong_grid: launches of this many blocks write nothing, or spoil the first element
+//                        best_grid: the fastest count of blocks, as for a kernel that strides; half as many take twice as long
 //                        narrow: the factor on the time of a 2D block that is less than a warp wide
 //                        fault_resident: launches with this many blocks an SM hit an illegal address
 //                        ignore_carve_out:1 gives launches all the shared memory, whatever the occupancy call said
@@ -60,7 +61,7 @@ SW_FUNCTIONS(DECLARE)
 enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, INVALID_HANDLE = 400, SMS = 2, FLOOR_US = 2, EVENTS_US = 1, HOST_LATENCY_US = 7 };
 
 struct CUctx_st { int device, is_green; };
-struct CUstream_st { sw_context context; };
+struct CUstream_st { sw_context context; sw_window window; };
 struct CUevent_st { double us, since_reading_us; sw_context context; };
 
 static __thread sw_context current;
@@ -68,7 +69,7 @@ static double now_us, reading_us;
 static int gate_error;
 static long launches, launches_of[1025];
 static int hung, gated, events_behind_gate;
-static size_t limits[] = {[SW_CU_LIMIT_STACK_SIZE] = 1024, [SW_CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20};
+static size_t limits[] = {[SW_CU_LIMIT_STACK_SIZE] = 1024, [SW_CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20, [SW_CU_LIMIT_PERSISTING_L2_CACHE_SIZE] = 0};
 static volatile uint32_t *gate;
 static uint32_t gate_value;
 
@@ -164,6 +165,7 @@ sw_result cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     ATTRIBUTE(MAX_REGISTERS_PER_BLOCK, 65536)
     ATTRIBUTE(MULTIPROCESSOR_COUNT, SMS)
     ATTRIBUTE(INTEGRATED, setting("integrated", 0))
+    ATTRIBUTE(HOST_NUMA_ID, -1)
     ATTRIBUTE(MEMORY_CLOCK_RATE, 1000000)
     ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH, 32)
     ATTRIBUTE(L2_CACHE_SIZE, setting("l2_bytes", 4096))
@@ -227,7 +229,7 @@ static int queued_ahead;
 static double host_latency_us(void) { return gate_is_shut() || queued_ahead ? 0 : HOST_LATENCY_US; }
 static void wait_for_gate(void) { while (gate_is_shut()) usleep(100); }
 
-sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT (*stream = malloc(sizeof **stream))->context = current; return 0; }
+sw_result cuStreamCreate(sw_stream *stream, unsigned flags) { ENTER_CONTEXT (*stream = calloc(1, sizeof **stream))->context = current; return 0; }
 // The handles up to 2 are the default streams.
 static sw_context context_of(sw_stream stream) { return (uintptr_t)stream > 2 ? stream->context : current; }
 
@@ -301,6 +303,8 @@ static void run_workload(sw_function function, unsigned grid, unsigned block, un
     double us = for_block("STANDIN_TIME", block, 100 + fabs(block - 256.0) / 8), resident = granted(function, block, shared);
     if ((double)grid * block <= setting("small_threads", 0)) us = for_block("STANDIN_SMALL_TIME", block, us);
     us *= setting("waves", 0) ? ceil(grid / (SMS * resident)) : by_warps(block) / resident;
+    double best_grid = setting("best_grid", 0);
+    if (best_grid) us *= grid < best_grid ? best_grid / grid : 1 + log2(grid / best_grid) / 10;
     // A tile is fastest with 512 elements a block, and otherwise the larger the better.
     if (marks.tile) us *= (1 + fabs(log2(marks.tile * block / 512.0)) / 2) * (1 + 1.0 / marks.tile) * (1 + marks.cost / 10.0) / (marks.flaw ? 2 : 1);
     if (blockDim.y > 1 && blockDim.x < 32) us *= setting("narrow", 1);

@@ -47,8 +47,13 @@ sw_result cuMemAddressReserve(sw_address *address, size_t bytes, size_t alignmen
 
 sw_result cuMemCreate(unsigned long long *memory, size_t bytes, const struct CUmemAllocationProp_st *kind, unsigned long long flags) {
     ENTER_CONTEXT
-    return bytes % (2 << 20) || ((sw_allocation *)kind)->device != current->device ? INVALID_VALUE : 0;
+    int on_host = ((sw_allocation *)kind)->location_type == SW_CU_MEM_LOCATION_TYPE_HOST_NUMA;
+    if (on_host) note("map host memory\n");
+    return bytes % (2 << 20) || ((sw_allocation *)kind)->device != (on_host ? 0 : current->device) ? INVALID_VALUE : 0;
 }
+
+sw_result cuMemRelease(unsigned long long memory) { ENTER return 0; }
+sw_result cuMemUnmap(sw_address address, size_t bytes) { ENTER_CONTEXT map_at(address, bytes, PROT_NONE, MAP_FIXED); return 0; }
 
 sw_result cuMemMap(sw_address address, size_t bytes, size_t offset, unsigned long long memory, unsigned long long flags) { ENTER_CONTEXT return 0; }
 

@@ -97,6 +97,7 @@ sw_result cuFuncGetAttribute(int *value, unsigned attribute, sw_function functio
     *value = attribute == SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? largest_block(function->module)
            : attribute == SW_CU_FUNC_ATTRIBUTE_NUM_REGS              ? function->registers
            : attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? function->allowed_shared
+           : attribute == SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT ? function->carve_out
            : attribute == SW_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES      ? 16 * function->spills : 0;
     return 0;
 }
@@ -105,7 +106,7 @@ sw_result cuFuncSetAttribute(sw_function function, unsigned attribute, int value
     ENTER_CONTEXT
     if (attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= this_gpu()->block_shared_kb << 10) return function->allowed_shared = value, 0;
     if (attribute == SW_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) return function->any_cluster = value, 0;
-    if (attribute == SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value <= 100) return function->carve_out = value, 0;
+    if (attribute == SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT && value <= 100) return note("carve-out %d\n", value), function->carve_out = value, 0;
     return INVALID_VALUE;
 }
 

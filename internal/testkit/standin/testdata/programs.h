@@ -64,6 +64,12 @@ sw_result cuFuncGetModule(sw_module *module, sw_function function) { *module = f
 
 sw_result cuStreamGetCtx(sw_stream stream, sw_context *context) { *context = context_of(stream); return 0; }
 
+sw_result cuStreamSetAttribute(sw_stream stream, unsigned id, const sw_window *value) { stream->window = *value; return 0; }
+sw_result cuStreamGetAttribute(sw_stream stream, unsigned id, sw_window *value) {
+    *value = (uintptr_t)stream > 2 ? stream->window : (sw_window){0};
+    return 0;
+}
+
 // A green context is a context like any other, with all the SMs.
 sw_result cuDeviceGetDevResource(int device, void *resource, unsigned type) { return 0; }
 sw_result cuDevSmResourceSplitByCount(void *groups, unsigned *count, void *all, void *rest, unsigned flags, unsigned least) { return 0; }
@@ -75,7 +81,7 @@ sw_result cuGreenCtxCreate(sw_context *green, void *description, int device, uns
 sw_result cuCtxFromGreenCtx(sw_context *context, sw_context green) { *context = green; return 0; }
 sw_result cuGreenCtxDestroy(sw_context green) { green->is_green = 0, green->device = -1; return 0; }
 sw_result cuGreenCtxStreamCreate(sw_stream *stream, sw_context green, unsigned flags, int priority) {
-    (*stream = malloc(sizeof **stream))->context = green;
+    (*stream = calloc(1, sizeof **stream))->context = green;
     return 0;
 }
 

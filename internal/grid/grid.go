@@ -1,0 +1,64 @@
+// Package grid gives a kernel that strides over its grid another one, in a form that a programmer would write.
+package grid
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/blocksweep/blocksweep/internal/dim"
+)
+
+// Formula is a grid's blocks along x: a multiple of the SMs, or else what an argument's count of elements takes. The zero value is none.
+type Formula struct {
+	BlocksPerSM int `json:"blocks_per_sm,omitempty"`
+
+	SizeArgument     int `json:"size_argument,omitempty"` // the kernel's first is 1
+	ElementsPerBlock int `json:"elements_per_block,omitempty"`
+}
+
+// Choice is a block, with a grid of its own. With no Formula, the grid follows the block as the kernel's rule says.
+type Choice struct {
+	Block   dim.Dim
+	Formula Formula
+}
+
+// IsZero reports whether it is none.
+func (f Formula) IsZero() bool { return f == Formula{} }
+
+// Blocks adds a block in place of rounding up, so that an empty problem still has a grid that the driver takes.
+func (f Formula) Blocks(sms int, arguments [][]byte) int {
+	if f.SizeArgument == 0 {
+		return f.BlocksPerSM * sms
+	}
+	return int(IntegerIn(arguments[f.SizeArgument-1])/int64(f.ElementsPerBlock)) + 1
+}
+
+// String is the formula in C.
+func (f Formula) String() string {
+	switch {
+	case f.SizeArgument > 0:
+		return fmt.Sprintf("n / %d + 1", f.ElementsPerBlock)
+	case f.BlocksPerSM == 1:
+		return "sms"
+	}
+	return fmt.Sprintf("%d * sms", f.BlocksPerSM)
+}
+
+// String completes "block …".
+func (c Choice) String() string {
+	if c.Formula.IsZero() {
+		return c.Block.String()
+	}
+	return fmt.Sprintf("%s on a grid of %s", c.Block, c.Formula)
+}
+
+// IntegerIn reads an argument of 4 or 8 bytes. Any other is 0.
+func IntegerIn(argument []byte) int64 {
+	switch len(argument) {
+	case 4:
+		return int64(int32(binary.LittleEndian.Uint32(argument)))
+	case 8:
+		return int64(binary.LittleEndian.Uint64(argument))
+	}
+	return 0
+}
