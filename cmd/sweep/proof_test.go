@@ -161,12 +161,12 @@ func TestATrialThatHangsIsNotTakenForStopped(t *testing.T) {
 func TestTheSecondKernelIsTimedInTurnsToo(t *testing.T) {
 	m := withProgram(t)
 	m.profileScript("a=50 b=100; [ $run -ge 8 ] && a=45 b=90; STANDIN_TIME=64:$a,256:$b ./app scale:30; " +
-		"STANDIN_TIME=64:$((b+5)),256:$b ./app scale:1 scale_in_strides:10 scale_for_256").exits(0)
+		"STANDIN_TIME=64:$((b+5)),256:$b ./app scale:1 scale_for_256 scale_in_strides:10").exits(0)
 	assert.Equal(t, "256", m.cells("scale_in_strides", "best_block"), "the GPU got faster, and this block is slower")
 }
 
 func TestARunWithSeveralEditsThatGoesWrong(t *testing.T) {
-	const first, second = "./app scale:30", "./app scale:1 scale_in_strides:10 scale_for_256" // the last keeps one edit from serving both
+	const first, second = "./app scale:30", "./app scale:1 scale_for_256 scale_in_strides:10" // scale_for_256 keeps one edit from serving both
 	wrongLater := func(command string) string { return "([ $run -ge 8 ] && export STANDIN_WRONG=64:7; " + command + ")" }
 	t.Run("through the earlier edit costs both", func(t *testing.T) {
 		o := withProgram(t).profileScript(wrongLater(first) + "; " + second).exits(0)
@@ -214,7 +214,7 @@ func TestATinyGainIsListedAndNotOffered(t *testing.T) {
 
 func TestTheGainsOfSeveralKernelsAddUp(t *testing.T) {
 	m := withProgram(t)
-	m.profile("", "scale:30 scale_in_strides:10 scale_for_256").exits(0)
+	m.profile("", "scale:30 scale_for_256 scale_in_strides:10").exits(0)
 	p, err := results.LoadProfile(m.path("out"))
 	require.NoError(t, err)
 	assert.InDelta(t, 3, p.Kernels[0].ProgramGainPct()/p.Kernels[1].ProgramGainPct(), 0.3)

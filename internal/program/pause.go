@@ -19,6 +19,7 @@ type Paused struct {
 	Geometry           workload.Geometry
 	Attributes         workload.LaunchAttributes
 	UUID               string // of the GPU
+	Registers          int    // of a thread
 	HasCreatedTextures bool   // at any time so far
 
 	server      *pauseServer
@@ -52,7 +53,7 @@ func (p *Paused) readLaunchDescription() error {
 		p.Attributes.Cluster = d.Cluster.dim()
 	}
 	p.UUID = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", d.UUID[:4], d.UUID[4:6], d.UUID[6:8], d.UUID[8:10], d.UUID[10:])
-	p.HasCreatedTextures = d.MadeTextures != 0
+	p.HasCreatedTextures, p.Registers = d.MadeTextures != 0, int(d.Registers)
 	return err
 }
 

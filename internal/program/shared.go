@@ -171,6 +171,8 @@ type launchDescription struct {
 	InGraph         uint32
 	MadeTextures    uint32
 	KnowsParameters uint32
+	Registers       uint32
+	Unused          uint32
 }
 
 const (

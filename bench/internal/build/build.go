@@ -58,7 +58,7 @@ func New(ctx context.Context, plan Plan, t Toolchain) (*Build, error) {
 	b := &Build{
 		Toolchain: t, Plan: plan, Job: newJob(plan), RestoreReasons: make([]string, len(plan.Workload.Buffers)),
 		Launches: map[results.Configuration]workload.Launch{}, CompileErrors: map[results.Configuration]*compile.Error{},
-		Copies:      CopyAssembler{t, map[kernelCopyKey]*pendingCubin{}},
+		Copies:      CopyAssembler{t, map[kernelCopyKey]*pendingCubin{}, plan.Subject.BaseJob.OnlyFindsCandidates && len(plan.Subject.BaseJob.JITOptions) == 0},
 		dataDigests: sync.OnceValue(func() map[string]string { return dataDigests(plan.Workload) }),
 	}
 	configurations := plan.firstConfigurations()

@@ -118,7 +118,9 @@ func (b *Build) compileAll(ctx context.Context, configurations []results.Configu
 			mutex.Lock()
 			defer mutex.Unlock()
 			if made.Err == nil && !b.Plan.ManyCompilations {
-				b.Copies.StartAssembling(ctx, made.Code, gpu.Copy{Purpose: gpu.ToRecordWarps}) // on the core that is now free
+				for _, c := range b.copiesToAssembleEarly(made.Code) {
+					b.Copies.StartAssembling(ctx, made.Code, c) // on the core that is now free
+				}
 			}
 			if done++; isNew && workload.IsCUDASource(l.Source.Path) {
 				b.Progress(float64(done) / float64(len(byCode)))
@@ -127,6 +129,13 @@ func (b *Build) compileAll(ctx context.Context, configurations []results.Configu
 		})
 	}
 	_ = group.Wait() // each has its own error
+}
+
+func (b *Build) copiesToAssembleEarly(code *compile.Code) []gpu.Copy {
+	if choose := b.Plan.Subject.CopiesToAssembleEarly; choose != nil {
+		return choose(code)
+	}
+	return []gpu.Copy{{Purpose: gpu.ToRecordWarps}}
 }
 
 // KeepOnly forgets the other configurations, and their code. The worker must then load the job again.

@@ -29,6 +29,8 @@ func copyKeyOf(code *compile.Code, c gpu.Copy) kernelCopyKey {
 type CopyAssembler struct {
 	tools  Toolchain
 	cubins map[kernelCopyKey]*pendingCubin
+	// isProfiled means that the code is a program's, which the driver would compile with no options.
+	isProfiled bool
 }
 
 type pendingCubin struct {
@@ -39,7 +41,7 @@ type pendingCubin struct {
 // StartAssembling assembles a copy, unless that has been started.
 func (cs CopyAssembler) StartAssembling(ctx context.Context, code *compile.Code, c gpu.Copy) {
 	key := copyKeyOf(code, c)
-	if cs.tools.Arch == 0 || cs.cubins[key] != nil || !cs.tools.Compiler.CanAssemble(code) {
+	if cs.tools.Arch == 0 || cs.cubins[key] != nil || !cs.tools.Compiler.CanAssemble(code) && !cs.isProfiled {
 		return
 	}
 	a := &pendingCubin{done: make(chan struct{})}
@@ -52,7 +54,9 @@ func (cs CopyAssembler) StartAssembling(ctx context.Context, code *compile.Code,
 		if err != nil && key.Copy != c { // what takes no cap goes without
 			text, err = key.PTX(code.PTX, code.EntrySymbol)
 		}
-		if err == nil {
+		if err == nil && cs.isProfiled {
+			a.cubin, _ = cs.tools.Compiler.AssembleProfiled(ctx, text, cs.tools.Arch)
+		} else if err == nil {
 			a.cubin, _ = cs.tools.Compiler.Assemble(ctx, code, text)
 		}
 	})

@@ -56,6 +56,8 @@ type Subject struct {
 	AcceptCode func(code *compile.Code, forWorker *gpu.Code, mismatch error) error
 	// GridIsFinal reports whether a code's grid goes to the driver as the workload gives it, with no regard to clusters.
 	GridIsFinal func(code *compile.Code) bool
+	// CopiesToAssembleEarly are started with the code. If it is nil, that is the one that records warps.
+	CopiesToAssembleEarly func(code *compile.Code) []gpu.Copy
 	// Warnings lists what the first code seems to need, and the workload does not give.
 	Warnings func(ctx context.Context, b *Build) ([]string, error)
 }

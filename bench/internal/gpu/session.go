@@ -156,5 +156,5 @@ func (s *Session) Close() (clean bool, err error) {
 	}
 	mayKeepState := keepsLimits || slices.ContainsFunc(s.job.Codes, func(c Code) bool { return c.PTX == "" || externalCallPattern.MatchString(c.PTX) })
 	// With no guard zones, a stray write would not have been seen. A snapshot's sizes are guesses, and may have made one.
-	return stackBytes == s.context.initialStackBytes && !mayKeepState && !s.job.NoGuards && s.job.Snapshot == nil, err
+	return stackBytes == s.context.initialStackBytes && !mayKeepState && !s.job.NoGuards && s.job.AddressesToReserve == nil, err
 }

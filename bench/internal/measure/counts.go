@@ -21,15 +21,6 @@ func canCountWork(s *engine.Sweep) bool {
 	return compile.Arch(s.GPU.Limits) >= counting.MinArch && !s.NothingToExplain
 }
 
-func startAssemblingCountingCopies(ctx context.Context, s *engine.Sweep, r *engine.Round) {
-	if !canCountWork(s) || !s.Build.Plan.Axis.CountsWorkAtEveryPoint || !isThorough(s) {
-		return
-	}
-	for _, p := range engine.PendingPoints(r.PointsToExplain()) {
-		s.Build.Copies.StartAssembling(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.CopyFor(gpu.ToCount, p.Registers))
-	}
-}
-
 // addCounts runs the counting copy.
 func addCounts(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	points := engine.TimedPoints(slices.Concat(r.PointsToExplain(), r.Padded))

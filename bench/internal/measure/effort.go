@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/telemetry"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -18,7 +19,7 @@ func isThorough(s *engine.Sweep) bool {
 }
 
 // decideWhetherToExplain leaves out the evidence for a kernel that is worth little time, unless it has a gain that is worth an edit.
-func decideWhetherToExplain(_ context.Context, s *engine.Sweep, _ *engine.Round) error {
+func decideWhetherToExplain(ctx context.Context, s *engine.Sweep, r *engine.Round) error {
 	if isThorough(s) || s.NothingToExplain {
 		return nil
 	}
@@ -28,7 +29,27 @@ func decideWhetherToExplain(_ context.Context, s *engine.Sweep, _ *engine.Round)
 		s.NothingToExplain = true
 		s.Warn(results.WarnNoEvidence, "the experiments that explain its times were left out to save time; name it with --match, or raise --budget")
 	}
+	startAssemblingCopies(ctx, s, engine.TimedPoints(r.PointsToExplain()))
 	return nil
+}
+
+func startAssemblingIfThorough(ctx context.Context, s *engine.Sweep, r *engine.Round) {
+	if isThorough(s) {
+		startAssemblingCopies(ctx, s, engine.PendingPoints(r.PointsToExplain()))
+	}
+}
+
+// startAssemblingCopies starts those that gather evidence.
+func startAssemblingCopies(ctx context.Context, s *engine.Sweep, points []*results.Point) {
+	for _, p := range points {
+		code := s.Build.CodeOf(p.BlockAndTunedOnly())
+		if s.Effort.IsBounded() && !s.NothingToExplain { // any other sweep has started this one with the code
+			s.Build.Copies.StartAssembling(ctx, code, gpu.Copy{Purpose: gpu.ToRecordWarps})
+		}
+		if canCountWork(s) && s.Build.Plan.Axis.CountsWorkAtEveryPoint {
+			s.Build.Copies.StartAssembling(ctx, code, gpu.CopyFor(gpu.ToCount, p.Registers))
+		}
+	}
 }
 
 // affordsCounting goes by how much slower the counting copy mostly is.

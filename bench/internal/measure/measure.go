@@ -17,9 +17,9 @@ var All = []engine.Measurer{
 		return PlanBatches(ctx, s, r.Requested)
 	}},
 	{Measure: takeSamples},
-	{Measure: decideWhetherToExplain},
+	{Prepare: startAssemblingIfThorough, Measure: decideWhetherToExplain},
 	{Measure: addActivity},
-	{Prepare: startAssemblingCountingCopies, Measure: addCounts},
+	{Measure: addCounts},
 	{AfterRounds: addEnergy},
 	{Finish: addCeilings},
 	{Finish: addCounters},

@@ -203,7 +203,7 @@ const addressTries = 5
 
 // connectForJob starts another worker if this one lacks the job's addresses.
 func (c *Client) connectForJob(ctx context.Context) (err error) {
-	if c.job.Snapshot == nil || c.contextUUID == c.jobGPUUUID && c.job.OnlyFindsCandidates && slices.Equal(c.reserved, c.job.AddressesToReserve) {
+	if c.job.AddressesToReserve == nil || c.contextUUID == c.jobGPUUUID && c.job.OnlyFindsCandidates && slices.Equal(c.reserved, c.job.AddressesToReserve) {
 		return c.Connect(ctx, c.jobGPUUUID)
 	}
 	if c.contextUUID != "" {

@@ -181,7 +181,7 @@ struct launch_description {
     struct jit_options jit;
     uint8_t uuid[16];
     struct dim3 grid, block, cluster;
-    uint32_t shared, cooperative, in_graph, made_textures, knows_parameters;
+    uint32_t shared, cooperative, in_graph, made_textures, knows_parameters, registers, unused;
 };
 
 // In a run that has a folder "files", the file "files/journal" gets one of these letters for each change of a name,

@@ -3,6 +3,7 @@ package compile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -40,6 +41,23 @@ func (c *Compiler) Assemble(ctx context.Context, code *Code, ptx string) ([]byte
 	if err == nil {
 		writeCache(key, made)
 	}
+	return made.Cubin, err
+}
+
+// AssembleProfiled makes a cubin of a changed copy of a profiled program's PTX, where there is an nvcc. It caches nothing, since a profile leaves no code behind.
+func (c *Compiler) AssembleProfiled(ctx context.Context, ptx string, arch int) ([]byte, error) {
+	if err := c.ensureBackend(); err != nil {
+		return nil, err
+	}
+	n, isNVCC := c.backend.(nvcc)
+	if !isNVCC {
+		return nil, ErrToolkit
+	}
+	if err := assemblerSlots.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer assemblerSlots.Release(1)
+	made, err := n.assemble(ctx, compileUnit{wrapperText: ptx, options: []string{fmt.Sprintf("-arch=sm_%d", arch)}})
 	return made.Cubin, err
 }
 

@@ -14,6 +14,9 @@ type ProfileSweep struct {
 	// RegionsOfOthers are those of the profile's other snapshots. Their addresses are reserved too, so that one worker serves all.
 	RegionsOfOthers []Region
 
+	// Registers is what the kernel has in the program. With it, a copy can be assembled before the kernel is loaded.
+	Registers int
+
 	// SearchGrids asks whether the kernel strides, and if so for its fastest grids. GridsToTry are timed in any case, since one edit must suit other launches too.
 	SearchGrids bool
 	GridsToTry  []grid.Choice

@@ -20,8 +20,17 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 	if saved == nil {
 		return engine.Subject{}, false
 	}
+	var early func(code *compile.Code) []gpu.Copy
+	if saved.Registers > 0 { // a profile's timing waits for the copy that checks addresses, and may need no other
+		early = func(code *compile.Code) []gpu.Copy {
+			if !code.EntryProperties.ReadsBlockDim && !code.EntryProperties.ReadsGridDim {
+				return nil
+			}
+			return []gpu.Copy{gpu.CopyFor(gpu.ToCheckBounds, saved.Registers)}
+		}
+	}
 	return engine.Subject{NewVerifier: newVerifier, Subject: build.Subject{
-		KnownGoodBlock: saved.Launch.Block,
+		KnownGoodBlock: saved.Launch.Block, CopiesToAssembleEarly: early,
 		BaseJob: gpu.Job{
 			AddressesToReserve: replay.Reservations(saved), OnlyFindsCandidates: saved.MatchProgramTiming,
 			ExactStackAndHeap: true, JITOptions: saved.Attributes.JITOptions, Caches: saved.Attributes.Caches, // so that a replay times what the program runs

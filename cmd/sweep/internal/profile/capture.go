@@ -109,6 +109,6 @@ func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *pro
 	if err := c.SaveLaunch(paused, compile.Arch(device.Limits), limits); err != nil {
 		return err
 	}
-	k.capture, k.gpuUUID = c, device.UUID
+	k.capture, k.gpuUUID, k.registers = c, device.UUID, paused.Registers
 	return nil
 }

@@ -67,7 +67,8 @@ type pickedKernel struct {
 	folderName    string           // of its folders
 	capture       *capture.Capture // nil until it is saved, and again if it does not replay
 	gpuUUID       string           // of its GPU
-	captureFailed bool             // its launch was reached, and could not be saved
+	registers     int
+	captureFailed bool // its launch was reached, and could not be saved
 	effort        workload.Effort
 	// lineMates are the picked kernels that share its launch's lines, itself among them, by their time. It is nil unless one edit could change them all.
 	lineMates []*pickedKernel

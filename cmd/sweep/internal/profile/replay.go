@@ -95,7 +95,8 @@ func (q *replayQueue) timeLeftPhrase() string {
 
 func (q *replayQueue) planFor(k *pickedKernel) bench.Plan {
 	asked := workload.ProfileSweep{
-		OtherBlocksReplaced: q.lines.otherBlocksReplacedByEdit(k.group), RegionsOfOthers: q.regions, Effort: k.effort, SearchGrids: k.mainSize == nil,
+		OtherBlocksReplaced: q.lines.otherBlocksReplacedByEdit(k.group), RegionsOfOthers: q.regions,
+		Registers: k.registers, Effort: k.effort, SearchGrids: k.mainSize == nil,
 	}
 	if k.mainSize != nil {
 		asked.GridsToTry = timedGrids(k.mainSize.Run)
