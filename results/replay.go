@@ -19,6 +19,8 @@ type Replay struct {
 	GridRule          string `json:"grid_rule,omitempty"`
 	SharedMemoryGrows bool   `json:"shared_grows,omitempty"` // with the block
 
+	// LeavesResultPerBlock is the cause of that Reason, if the kernel writes about one value for each block.
+	LeavesResultPerBlock bool `json:"result_per_block,omitempty"`
 	// Strides means that the kernel was shown to stride over its grid along x. Only a profile asks.
 	Strides bool `json:"strides,omitempty"`
 

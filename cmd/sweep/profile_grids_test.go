@@ -18,7 +18,8 @@ func TestAKernelThatStridesGetsAnotherGrid(t *testing.T) {
 			kernel, _, _ := strings.Cut(words[strings.LastIndex(words, " ")+1:], ":")
 			assert.Equal(t, "swept 256 8 4 * sms", m.cells(kernel, "status best_block best_grid best_grid_formula"), o.stdout)
 			assert.Regexp(t, `^7[2-5]`, m.cells(kernel, "program_gain_pct"))
-			o.stdoutHas("a new launch for 1 kernel", "Change <<<2, 256>>> to <<<4 * sms, 256>>>", "sms is cudaDevAttrMultiProcessorCount: 2 here")
+			o.stdoutHas("a new launch for 1 kernel", "Change <<<2, 256>>> to <<<4 * sms, 256>>>", "sms is cudaDevAttrMultiProcessorCount: 2 here",
+				"The grid in use is too small: it has 2 blocks, and the GPU holds 16 of them at once.")
 			assert.Len(t, distinctSums(o), 1)
 		})
 	}

@@ -69,6 +69,11 @@ func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
 		assert.Equal(t, "64 0 "+programLine(t, ": plain(function"), m.cells("with_variables", "best_block program_gain_pct site"))
 		assert.EqualValues(t, 1, m.profiled("with_variables").Confirmed.ReplacedLaunches)
 	})
+	t.Run("unless the larger ones have nothing to gain", func(t *testing.T) {
+		m := withProgram(t, "STANDIN_TIME=256:50")
+		m.profile("", "together scale:200 fill_with_ones:1").exits(0)
+		assert.Equal(t, "swept minor", m.cells("scale", "status")+" "+m.cells("fill_with_ones", "status"))
+	})
 	t.Run("of the grid", func(t *testing.T) {
 		m := withProgram(t, eightBlocksAreBest...)
 		m.profile("", "together few scale_in_strides:5 strides_for_256:3").exits(0)

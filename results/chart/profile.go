@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -30,7 +31,7 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 	listed, rest, restUS := words.SplitListedKernels(p, maxShareBars)
 	var bars shareBars
 	for _, k := range listed {
-		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.ShortKernelName(k)), outcomeText(p, k), p.PctOfKernelTime(k.TotalUS), min(k.ProgramGainPct(), p.PctOfKernelTime(k.TotalUS)), k.Status == results.Swept})
+		bars = append(bars, shareBar{format.escapeMissingGlyphs(words.ShortKernelName(k)), outcomeText(p, k), p.PctOfKernelTime(k.TotalUS), min(savedPct(k), p.PctOfKernelTime(k.TotalUS)), k.Status == results.Swept})
 	}
 	if rest != "" {
 		bars = append(bars, shareBar{name: rest, sharePct: p.PctOfKernelTime(restUS)})
@@ -40,6 +41,14 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 		f.caution, f.height = "Caution: the program failed ("+p.RankingRun.Failure+")", f.height+cautionHeight
 	}
 	return f.write(w, format)
+}
+
+// savedPct divides the gain of an edit of several kernels as their replays do.
+func savedPct(k *results.ProgramKernel) float64 {
+	if advice := k.Advice(); advice != nil && advice.TogetherWith != nil && advice.ReplaySavedUS > 0 {
+		return max(0, advice.Gain.Pct*lists.Sum(k.ProblemSizes(), results.ProblemSize.SavedUS)/advice.ReplaySavedUS)
+	}
+	return k.ProgramGainPct()
 }
 
 func outcomeText(p *results.Profile, k *results.ProgramKernel) string {

@@ -34,18 +34,6 @@ func launchSyntax(l results.TimedLaunch) string {
 	return "<<<" + text + ">>>"
 }
 
-// gridFormulaSentence says what the names in a new grid stand for. It is empty if there are none.
-func gridFormulaSentence(k *results.ProgramKernel, l results.TimedLaunch) string {
-	const strides = "The kernel strides over its grid, so any grid covers the problem. "
-	switch f := l.GridFormula; {
-	case f.SizeArgument > 0:
-		return strides + fmt.Sprintf("n is its argument %d, which makes %s here. If n can pass 2^30, the loop's index needs 64 bits.", f.SizeArgument, count.Of(l.Grid.X, "block"))
-	case f.BlocksPerSM > 0:
-		return strides + fmt.Sprintf("sms is cudaDevAttrMultiProcessorCount: %d here, which makes %s.", k.Run.Device.SMs, count.Of(l.Grid.X, "block"))
-	}
-	return ""
-}
-
 // launchAdviceLines is the edit to make, and where.
 func launchAdviceLines(k *results.ProgramKernel) []string {
 	switch c := k.LeadingCandidate(); {

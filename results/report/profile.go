@@ -72,7 +72,7 @@ func libraryPhrase(k *results.ProgramKernel) string {
 
 func adviceOnFixedBlock(p *results.Profile, k *results.ProgramKernel) string {
 	switch {
-	case k.Status != results.BlockIsFixed:
+	case k.Status != results.BlockIsFixed, k.Run != nil && k.Run.Capture().LeavesResultPerBlock:
 	case k.Library == "Triton", k.LaunchedBy == "Triton":
 		return " Its size is set by num_warps."
 	case k.Library == "" && p.CapturesRemoved:
@@ -117,29 +117,16 @@ func kernelSection(p *results.Profile, k *results.ProgramKernel, id string) *sec
 			notes = append(notes, "Warning: "+warning.Message+".")
 		}
 	}
-	var causes []part
-	if !k.Run.HasWarning(results.WarnNoEvidence) {
-		causes = explanationParts(x)
+	causes := []part{chartPart(chart.Sweep, k.Run)}
+	if advice := k.Advice(); advice != nil && !advice.Launch.GridFormula.IsZero() { // those are about blocks on the old grid
+		causes = paragraphParts(whyGridIsFaster(k.Run, advice.Launch))
+	} else if !k.Run.HasWarning(results.WarnNoEvidence) {
+		causes = append(causes, explanationParts(x)...)
 	}
 	every := &section{ID: id + "-sizes", Title: "Every size", Parts: []part{{Table: points}, {Items: folded}}}
 	return &section{ID: id, Title: words.Truncate(k.Name, 200), Notable: true, Parts: slices.Concat(
 		[]part{{Items: launchAdviceLines(k)}}, paragraphParts(gainAndCheckParagraphs(p, k)...), gridParts(k.Run), problemSizeParts(k), paragraphParts(notes...),
-		[]part{chartPart(chart.Sweep, k.Run)}, causes, []part{{Section: every}})}
-}
-
-// gridParts has the fastest grids of a kernel that strides, beside the launch in use.
-func gridParts(run *results.Run) []part {
-	rows, current := run.TimedGridRows(), run.Summarize().Current()
-	if rows == nil || current == nil || current.Measured == nil {
-		return nil
-	}
-	t := newTable("lrrrr", "launch", "blocks", "waves", "µs", "gain")
-	for _, row := range append([]results.Row{*current}, rows...) {
-		waves := float64(row.Point.Grid) / float64(run.Device.SMs*row.Point.Occupancy.BlocksPerSM)
-		t.addRow("", launchSyntax(row.Launch()), count.WithCommas(row.Point.Grid), fmt.Sprintf("%.2f", waves), microsecondsOrDash(&row.Measured.MeanUS),
-			words.Percent(100*(1-row.Measured.MeanUS/current.Measured.MeanUS)))
-	}
-	return []part{{Paragraph: "The fastest grids in the replay, after the one in use:"}, {Table: t}}
+		causes, []part{{Section: every}})}
 }
 
 // replayNotes says how a capture was checked, launched and timed.

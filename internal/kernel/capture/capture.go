@@ -49,6 +49,7 @@ type Capture struct {
 	IgnoresThreadIdx [3]bool `json:"ignores_side,omitzero"`
 	// OtherArgumentSets are those of some other launches with the same geometry, but with this one's pointers.
 	OtherArgumentSets [][][]byte `json:"other_arguments,omitempty"`
+	unreadWords       [][]bool   // of each argument; nil if that is not known
 	// FirstSweep is nil until the launch has been swept.
 	FirstSweep *Findings `json:"found,omitempty"`
 }

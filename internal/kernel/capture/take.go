@@ -54,15 +54,24 @@ type MemoryLimits struct {
 // memoryCopiesOnGPU are the live memory and its first content, and for what is written two results to compare with.
 const memoryCopiesOnGPU = 3
 
+// SaveOptions say how to save a launch.
+type SaveOptions struct {
+	MemoryLimits
+	Arch int // the GPU's, as in 90
+	Code *CodeReader
+	// ForOtherCode also saves what the arguments point to and this kernel never reads, since an edited one may.
+	ForOtherCode bool
+}
+
 // SaveLaunch saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
-// arch is the GPU's, as in 90. After an error the folder is gone, and the launch may or may not have been made.
-func (c *Capture) SaveLaunch(p PausedProgram, arch int, room MemoryLimits) error {
+// After an error the folder is gone, and the launch may or may not have been made.
+func (c *Capture) SaveLaunch(p PausedProgram, o SaveOptions) error {
 	if err := os.Mkdir(c.Dir, 0o700); err != nil {
 		return err
 	}
 	code := createDataFile(c.Dir, codeFileName)
-	t := &captureWriter{Capture: c, program: p, limits: room, beforeFile: createDataFile(c.Dir, beforeFileName), afterFile: createDataFile(c.Dir, afterFileName), hashSeed: maphash.MakeSeed()}
-	err := t.saveLaunch(code, arch)
+	t := &captureWriter{Capture: c, program: p, limits: o.MemoryLimits, beforeFile: createDataFile(c.Dir, beforeFileName), afterFile: createDataFile(c.Dir, afterFileName), hashSeed: maphash.MakeSeed()}
+	err := t.saveLaunch(code, o)
 	for _, file := range []*dataFile{code, t.beforeFile, t.afterFile} {
 		closeErr := file.close()
 		err = cmp.Or(err, closeErr)
@@ -98,7 +107,7 @@ type regionBeingSaved struct {
 	initialFloatVotes, writtenFloatVotes floatVotes
 }
 
-func (t *captureWriter) saveLaunch(code *dataFile, arch int) (err error) {
+func (t *captureWriter) saveLaunch(code *dataFile, o SaveOptions) (err error) {
 	var disk syscall.Statfs_t
 	if err := syscall.Statfs(t.Dir, &disk); err != nil {
 		return err
@@ -110,11 +119,11 @@ func (t *captureWriter) saveLaunch(code *dataFile, arch int) (err error) {
 	if t.addressSpace, err = t.program.AddressSpace(); err != nil {
 		return err
 	}
-	if err := t.followArguments(); err != nil {
+	variables, err := t.saveCode(code, o)
+	if err != nil {
 		return err
 	}
-	variables, err := t.saveCode(code, arch)
-	if err != nil {
+	if err := t.followArguments(); err != nil {
 		return err
 	}
 	if t.program.InGraph() {
@@ -132,7 +141,7 @@ func (t *captureWriter) saveLaunch(code *dataFile, arch int) (err error) {
 
 // rewindGraphMemory gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
 func (t *captureWriter) rewindGraphMemory(variables []workload.Region) (putBack func() error, err error) {
-	reached, err := FindReachableMemory(t.program, t.Arguments, variables, t.limits.AllowedBytes)
+	reached, err := FindReachableMemory(t.program, t.ArgumentsAsRead(t.Arguments), variables, t.limits.AllowedBytes)
 	if slices.ContainsFunc(reached.Regions, func(r workload.Region) bool { return r.OnHost }) { // which the host may be writing as it is put back
 		reached.UnsupportedMemoryKind = pinnedMemory
 	}
@@ -168,7 +177,7 @@ func (t *captureWriter) saveMemoryAroundLaunch() error {
 }
 
 func (t *captureWriter) followArguments() error {
-	for i, argument := range t.Arguments {
+	for i, argument := range t.ArgumentsAsRead(t.Arguments) {
 		for _, address := range pointersIn(argument, t.addressSpace) {
 			foreign, err := t.addAllocationAt(address)
 			if err != nil {
@@ -224,7 +233,7 @@ func (t *captureWriter) addRegion(r *regionBeingSaved) error {
 const PointersToCode = "pointers to device functions"
 
 // saveCode adds the module's variables, and returns them.
-func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload.Region, err error) {
+func (t *captureWriter) saveCode(file *dataFile, o SaveOptions) (variables []workload.Region, err error) {
 	if t.Attributes.JITOptions[workload.JITGlobalSymbolCount] > 0 {
 		return nil, errors.New("its code is linked to the host's memory with CU_JIT_GLOBAL_SYMBOL_NAMES; pass that data in an argument")
 	}
@@ -233,14 +242,16 @@ func (t *captureWriter) saveCode(file *dataFile, arch int) (variables []workload
 	if err != nil {
 		return nil, err
 	}
-	image, loaded, err := object.TrimToArch(image, arch)
-	if err == nil && len(image) > limit.CodeBytes {
-		err = errors.New("is larger than the limit of " + count.Bytes(limit.CodeBytes) + "; move the kernel into a file of its own")
-	}
+	m, err := o.Code.read(image, o.Arch)
 	if err != nil {
-		return nil, fmt.Errorf("its code %w", err)
+		return nil, err
 	}
-	file.append(image)
+	file.append(m.image)
+	isStruct := func(argument []byte) bool { return len(argument) > 8 }
+	if !o.ForOtherCode && slices.ContainsFunc(t.Arguments, isStruct) {
+		t.unreadWords = m.unreadWords(t.Symbol, o.Arch)
+	}
+	loaded := m.loaded
 	entry, _ := loaded.Entry(t.Symbol) // the replay reports a kernel that is not there
 	// Only a tile kernel can be launched with a block of one thread though its code requires more.
 	if t.Launch.Block.Count() == 1 && slices.ContainsFunc(entry.RequiredBlock, func(side int) bool { return side > 1 }) {

@@ -65,7 +65,28 @@ func (p *program) Launch() error {
 
 func take(t *testing.T, p *program, room MemoryLimits) (*Capture, error) {
 	c := &Capture{Dir: filepath.Join(t.TempDir(), "k"), Symbol: "k", Launch: workload.Geometry{Grid: dim.Of(1), Block: dim.Of(32)}}
-	return c, c.SaveLaunch(p, 90, room)
+	return c, c.SaveLaunch(p, SaveOptions{MemoryLimits: room, Arch: 90, Code: &CodeReader{}})
+}
+
+// programWithStruct passes two pointers, and its kernel loads the second.
+type programWithStruct struct{ program }
+
+func (*programWithStruct) Code() ([]byte, error) {
+	return []byte(".version 8.0\n.entry k(.param .align 8 .b8 p[16]) {\nld.param.u64 %rd1, [p+8];\n}\n"), nil
+}
+func (*programWithStruct) Arguments() ([][]byte, error) {
+	return [][]byte{pointers(addressOf(0), addressOf(1))}, nil
+}
+
+func TestAPointerThatIsNeverLoadedIsNotFollowed(t *testing.T) {
+	for forOtherCode, regions := range map[bool]int{false: 1, true: 2} {
+		c := &Capture{Dir: filepath.Join(t.TempDir(), "k"), Symbol: "k"}
+		p := &programWithStruct{program{[][]byte{make([]byte, 64), make([]byte, 64)}, func() {}}}
+		require.NoError(t, c.SaveLaunch(p, SaveOptions{MemoryLimits{AllowedBytes: 1 << 20, GPUBytes: 1 << 30}, 90, &CodeReader{}, forOtherCode}))
+		require.Len(t, c.Regions, regions)
+		assert.Equal(t, addressOf(1), c.Regions[regions-1].Address)
+		assert.Equal(t, pointers(addressOf(0), addressOf(1)), c.Arguments[0])
+	}
 }
 
 func TestTakeFollowsPointersAndKeepsWhatChanged(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/blocksweep/blocksweep/internal/plainfile"
@@ -61,6 +62,16 @@ func ReadPTX(text string) (*Object, error) {
 	}
 	o.Variables, o.CallsThroughPointers = o.module.HostSettableVariables(), strings.Contains(o.module.Text, ".callprototype")
 	return o, nil
+}
+
+// UnreadParameterWords is ptx.Module's. It is nil unless there is PTX that was made for this architecture, as in 90, or for any if that is 0.
+func (o *Object) UnreadParameterWords(name string, arch int) [][]bool {
+	isForArch := func(target string) bool { return strings.TrimRight(target, "af") == fmt.Sprint("sm_", arch) }
+	if o.PTX == "" || arch != 0 && !slices.ContainsFunc(o.module.Target.Values, isForArch) {
+		return nil
+	}
+	unread, _ := o.module.UnreadParameterWords(name) // the replay reports a kernel that is not there
+	return unread
 }
 
 // Entry describes one of Kernels. Of a bare cubin's parameters, only the sizes are known.

@@ -17,9 +17,10 @@ type ProfileSweep struct {
 	// Registers is what the kernel has in the program. With it, a copy can be assembled before the kernel is loaded.
 	Registers int
 
-	// SearchGrids asks whether the kernel strides, and if so for its fastest grids. GridsToTry are timed in any case, since one edit must suit other launches too.
+	// SearchGrids asks whether the kernel strides, and if so for its fastest grids.
 	SearchGrids bool
-	GridsToTry  []grid.Choice
+	// GridsToTry are timed in any case, since one edit must suit other launches too. It is called once the sweeps before this one have ended.
+	GridsToTry func() []grid.Choice
 
 	Effort Effort
 }

@@ -83,6 +83,8 @@ func ProfileFinding(p *results.Profile) string {
 		finding = fmt.Sprintf("another block size may suit %s, but is not proved", count.Of(CountUnprovedKernels(p), "kernel"))
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.LeadingCandidate() != nil }):
 		finding = "no other block size is both safe and clearly faster"
+	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Run != nil && k.Run.Capture().Strides }):
+		finding = "no other block size or grid is faster"
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status == results.Swept }):
 		finding = "no other block size is faster"
 	case TriedNoKernel(p):

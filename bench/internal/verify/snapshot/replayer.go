@@ -22,6 +22,7 @@ type Replayer struct {
 	// These count the 32-bit words that the program's own size changes on each input.
 	programInputWordsWritten, secondInputWordsWritten int64
 	stridesBySide                                     map[int]bool
+	leavesResultPerBlock                              bool // as FindRule has found
 	hasFoundOverwrittenFloats                         bool
 	spareBlocksSafeBySide                             map[int]bool // by the side of the grid
 }

@@ -50,6 +50,7 @@ func (s *ruleSearch) whyNoRule() string {
 	const mostWordsPerResult = 8
 	s.err = s.findSecondInput(s.ctx)
 	if blocks, words := int64(s.ownGeometry.Grid.Count()), s.wordsWritten(); blocks > 1 && 2*words >= blocks && words <= mostWordsPerResult*blocks {
+		s.leavesResultPerBlock = true
 		return "it leaves a result for each block, which the program goes on to read, so the launch alone cannot change; a rebuild with another size could"
 	}
 	return "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed"

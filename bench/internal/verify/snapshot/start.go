@@ -88,6 +88,7 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 	if !snapshot.BlocksAreDefaults && reason != "" && !v.hasNoTellingInput() { // sizes that the user chose get their own verdicts
 		return workload.GeometryRule{Grid: workload.ThreadsPerSideFixed}, "", err
 	}
+	v.record.LeavesResultPerBlock = v.leavesResultPerBlock
 	return rule, reason, err
 }
 

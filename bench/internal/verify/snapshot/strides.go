@@ -33,29 +33,40 @@ func (r *Replayer) ownLaunchWithBlocks(side, blocks int) gpu.Launch {
 // Strides reports whether fewer blocks along a side give the program's result, and take longer. The time shows that they do the others' work,
 // where a right result alone could mean that the others had none.
 func (r *Replayer) Strides(ctx context.Context, side int, hints PTXHints) (strides bool, err error) {
-	if strides, known := r.stridesBySide[side]; known || hints.HasPTX && !(hints.ReadsGridDim && hints.ReadsBlockIdx) {
+	if strides, known := r.stridesBySide[side]; known || hints.HasPTX && (!hints.ReadsGridDim || !hints.ReadsBlockIdx) {
 		return strides, nil
 	}
 	defer func() { r.stridesBySide[side] = strides }()
-	// Blocks are taken away in steps, since one alone could outlast the timeout.
+	tried, timesTell, err := r.compareTimesOfGrids(ctx, side)
+	if err != nil || !timesTell {
+		return false, err
+	}
+	v, err := r.Judge(ctx, tried) // an output that was right already would hide blocks that are missing
+	return err == nil && v.Right(), err
+}
+
+// compareTimesOfGrids returns the last launch that it has tried on the program's input. It takes blocks away in steps, since one alone could outlast the timeout.
+func (r *Replayer) compareTimesOfGrids(ctx context.Context, side int) (tried gpu.Launch, sharesWork bool, err error) {
 	const step, clearly, enough = 4, 1.5, 3
 	own := r.job.CapturedLaunch()
 	ownUS, blocks := r.verdicts[own].TimeUS, own.Grid.Sides()[side]
 	us := ownUS
 	for fewer := blocks; fewer > 1 && us < enough*ownUS; {
 		fewer = max(1, fewer/step)
-		if us, err = r.timeIfRight(ctx, r.ownLaunchWithBlocks(side, fewer)); us == 0 {
-			return false, err
+		tried = r.ownLaunchWithBlocks(side, fewer)
+		if us, err = r.timeIfRight(ctx, tried); us == 0 {
+			return tried, false, err
 		}
 	}
 	if us > clearly*ownUS || blocks > step || ownUS < shortestTellingUS {
-		return us > clearly*ownUS, nil
+		return tried, us > clearly*ownUS, nil
 	}
 	// There were hardly any blocks to take away, so more must make it faster.
+	tried = r.ownLaunchWithBlocks(side, step*blocks)
 	if ownUS, err = r.timeIfRight(ctx, own); err == nil {
-		us, err = r.timeIfRight(ctx, r.ownLaunchWithBlocks(side, step*blocks))
+		us, err = r.timeIfRight(ctx, tried)
 	}
-	return err == nil && us > 0 && clearly*us < ownUS, err
+	return tried, us > 0 && clearly*us < ownUS, err
 }
 
 // shortestTellingUS is the shortest rough time that is mostly the kernel's own.
@@ -64,15 +75,12 @@ const shortestTellingUS = 25
 // timeIfRight is 0 for a launch that is wrong. It takes the less of two times unless the launch is long, since the host can delay one.
 func (r *Replayer) timeIfRight(ctx context.Context, l gpu.Launch) (float64, error) {
 	const steadyUS = 20_000
-	v, err := r.Judge(ctx, l)
-	switch {
-	case err != nil || !v.Right():
-		return 0, err
-	case v.TimeUS > steadyUS:
-		return v.TimeUS, nil
+	first, err := r.RoughTimeUS(ctx, l)
+	if first == 0 || first > steadyUS {
+		return first, err
 	}
-	us, err := r.RoughTimeUS(ctx, l)
-	return min(us, v.TimeUS), err
+	second, err := r.RoughTimeUS(ctx, l)
+	return min(first, second), err
 }
 
 // findOtherGrids tells the sweep which grids it may try. A cooperative grid is as large as it can be already.
@@ -81,16 +89,17 @@ func (v *verifier) findOtherGrids(ctx context.Context) (err error) {
 	if own.IsCooperative() || own.Cluster.X > 0 || v.sweep.Build.CodeOf(v.job.FirstConfig).EntryProperties.GridCountsClusters {
 		return nil
 	}
+	given := snapshot.GridsToTry()
 	if snapshot.SearchGrids {
 		if v.record.Strides, err = v.Strides(ctx, 0, v.hints()); !v.record.Strides {
 			return err
 		}
-	} else if snapshot.GridsToTry == nil {
+	} else if given == nil {
 		return nil
 	}
 	arguments := lists.Map(own.Arguments, func(argument workload.Value) []byte { return argument.Bytes })
 	v.sweep.OtherGrids = &engine.OtherGrids{
-		Search: snapshot.SearchGrids, Given: snapshot.GridsToTry, Arguments: arguments, SizeArgument: sizeArgument(arguments, snapshot.Regions),
+		Search: snapshot.SearchGrids, Given: given, Arguments: arguments, SizeArgument: sizeArgument(arguments, snapshot.Regions),
 		MostElements: mostElements(snapshot.Regions), BlockIsSafe: func(block dim.Dim) bool { return v.record.UnsafeVerdict(grid.Choice{Block: block}) == "" },
 	}
 	return nil

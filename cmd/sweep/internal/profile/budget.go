@@ -45,19 +45,20 @@ func (b budget) timeBeforeProof(runs int) time.Duration {
 }
 
 // savingAllowance is the time that the second run may spend on saving launches.
-type savingAllowance struct{ total, spent time.Duration }
-
-func (b budget) savingAllowance() savingAllowance {
-	return savingAllowance{total: b.timeBeforeProof(1) * 2 / 3}
+type savingAllowance struct {
+	total, spent time.Duration
+	saved        int
 }
 
-// bytesFor keeps half for the kernels that matter most, since the program decides in which order they come.
-func (a savingAllowance) bytesFor(sharePct float64) int64 {
-	const bytesPerSecond, largeSharePct = 1e9, 10
-	if sharePct < largeSharePct {
-		a.total /= 2
-	}
-	return int64((a.total - a.spent).Seconds() * bytesPerSecond)
+func (b budget) savingAllowance() savingAllowance {
+	return savingAllowance{total: b.timeBeforeProof(1) / 2}
+}
+
+// bytesFor keeps time for the more promising launches that are still to come, since the program decides in which order they do.
+func (a savingAllowance) bytesFor(waitingAhead int) int64 {
+	const bytesPerSecond = 1e9
+	kept := a.spent / time.Duration(max(a.saved, 1)) * time.Duration(waitingAhead)
+	return int64((a.total - a.spent - kept).Seconds() * bytesPerSecond)
 }
 
 // replayEfforts divides a tenth of the budget among launches by their time in the program. Even the least gets enough for a few sizes.

@@ -55,9 +55,12 @@ func (p *profiler) capture(ctx context.Context) error {
 	}
 	allowance := p.budget.savingAllowance()
 	outcome, err := p.program.PauseAtTypicalLaunches(groups, func(g *program.LaunchGroup, paused *program.Paused) {
-		k, began := all[slices.Index(groups, g)], time.Now()
-		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.folderName), allowance.bytesFor(p.record.PctOfKernelTime(g.TotalUS))); err != nil {
+		place, began := slices.Index(groups, g), time.Now()
+		k, waitingAhead := all[place], lists.Count(all[:place], func(other *pickedKernel) bool { return other.capture == nil && !other.captureFailed })
+		if err := p.saveCapture(ctx, k, paused, filepath.Join(folder, k.folderName), allowance.bytesFor(waitingAhead)); err != nil {
 			k.Reason, k.captureFailed = err.Error(), true
+		} else {
+			allowance.saved++
 		}
 		allowance.spent += time.Since(began)
 	})
@@ -105,8 +108,11 @@ func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *pro
 	if paused.HasCreatedTextures {
 		c.NotCaptured = "textures or surfaces"
 	}
-	limits := capture.MemoryLimits{AllowedBytes: p.MaxCaptureBytes, GPUBytes: device.MemoryBytes, BytesInBudget: bytesInBudget}
-	if err := c.SaveLaunch(paused, compile.Arch(device.Limits), limits); err != nil {
+	options := capture.SaveOptions{
+		MemoryLimits: capture.MemoryLimits{AllowedBytes: p.MaxCaptureBytes, GPUBytes: device.MemoryBytes, BytesInBudget: bytesInBudget},
+		Arch:         compile.Arch(device.Limits), Code: &p.code, ForOtherCode: p.KeepCaptures,
+	}
+	if err := c.SaveLaunch(paused, options); err != nil {
 		return err
 	}
 	k.capture, k.gpuUUID, k.registers = c, device.UUID, paused.Registers

@@ -14,6 +14,8 @@ import (
 // Kernels are picked until they have this share of the time in the program's own, and beyond that while each has the second share of all the time.
 const examinedSharePct, minTimeSharePct = 95, 1
 
+var tooLittleTimeReason = fmt.Sprintf("it has less than %d%% of the time; name it with --match", minTimeSharePct)
+
 // largestGroups has each kernel's group with the most time, by its symbol. The groups are in the order of their time.
 func largestGroups(groups []*program.LaunchGroup) map[string]*program.LaunchGroup {
 	largest := map[string]*program.LaunchGroup{}
@@ -76,10 +78,14 @@ func (p *profiler) pickKernels(groups []*program.LaunchGroup) {
 			sharesALine[id] = true
 		}
 	}
+	forThemselves := len(p.pickedKernels)
 	for i := range kernels {
 		if k := &kernels[i]; k.Status == results.MinorKernel && sharesALine[largest[k.Symbol].Kernel] {
 			pick(k, true)
 		}
+	}
+	for _, k := range p.pickedKernels[forThemselves:] {
+		k.isOnlyForItsLine = true
 	}
 	p.findLineMates()
 	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {
@@ -97,7 +103,7 @@ func (p *profiler) whyNotCaptured(k *results.ProgramKernel, isWanted bool) (resu
 	case k.Current.US == nil:
 		return results.NotReplayed, "no launch of it was seen to end; find out whether it faults, with compute-sanitizer"
 	case p.Match == nil && !isWanted:
-		return results.MinorKernel, fmt.Sprintf("it has less than %d%% of the time; name it with --match", minTimeSharePct)
+		return results.MinorKernel, tooLittleTimeReason
 	case k.Library == "NCCL":
 		return results.NotReplayed, "it is NCCL's, and waits for other GPUs; tune it with NCCL's own variables"
 	case len(p.pickedKernels) == p.MaxKernels:

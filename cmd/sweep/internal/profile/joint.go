@@ -14,7 +14,7 @@ import (
 // It is nil if there is only one, if a line is not known, or if their blocks differ, since then no one edit is plain.
 func (l kernelsByLine) kernelsOfSameLines(g *program.LaunchGroup) []program.KernelID {
 	found := []program.KernelID{g.Kernel}
-	for i := 0; i < len(found); i++ { //nolint:intrange // it grows as kernels are found
+	for i := 0; i < len(found); i++ { // it grows as kernels are found
 		for _, o := range l.launchPaths[found[i]] {
 			if len(o.path) == 0 || o.path[0].File == "" || o.group.Typical.Block != g.Typical.Block {
 				return nil
@@ -45,10 +45,10 @@ func (p *profiler) findLineMates() {
 func (p *profiler) findJointCandidates() {
 	for _, lead := range p.pickedKernels {
 		mates := lead.lineMates
-		if mates == nil || mates[0] != lead || slices.ContainsFunc(mates, func(k *pickedKernel) bool { return k.Status != results.Swept }) {
+		if mates == nil || mates[0] != lead {
 			continue
 		}
-		joint := lead.fastestAndNearest(p.jointCandidates(lead))
+		joint := lead.fastestAndNearest(p.jointCandidates(mates))
 		apartUS := lists.Sum(mates, func(k *pickedKernel) float64 {
 			return lists.Find(k.Candidates, func(c results.Candidate) bool { return c.Verdict == results.NotTried }).ReplaySavedUS
 		})
@@ -63,11 +63,21 @@ func (p *profiler) findJointCandidates() {
 	}
 }
 
-// jointCandidates are the launches that suit all of a line's kernels, and save enough in all. Some of those kernels may get slower.
-func (p *profiler) jointCandidates(lead *pickedKernel) (candidates []results.Candidate) {
+// isWorthReplayingForItsLine reports whether one edit would pay for the larger kernels of its line.
+func (p *profiler) isWorthReplayingForItsLine(k *pickedKernel) bool {
+	larger := lists.Filter(k.lineMates, func(mate *pickedKernel) bool { return !mate.isOnlyForItsLine })
+	return larger != nil && p.jointCandidates(larger) != nil
+}
+
+// jointCandidates are the launches that suit all of these kernels, and save enough in all. Some of the kernels may get slower.
+func (p *profiler) jointCandidates(mates []*pickedKernel) (candidates []results.Candidate) {
+	if slices.ContainsFunc(mates, func(k *pickedKernel) bool { return k.Status != results.Swept }) {
+		return nil
+	}
+	lead := mates[0]
 	for _, choice := range lead.timedChoices() {
 		c, suitsAll, helps := results.Candidate{Launch: lead.Run.TimedRow(choice).Launch(), Verdict: results.NotTried}, choice.Formula.SizeArgument == 0, false
-		for _, k := range lead.lineMates {
+		for _, k := range mates {
 			sizes, isTimed := k.ProblemSizesWith(choice)
 			verdict, _ := k.whyNotTried(choice, p.lines.launchPaths[k.group.Kernel])
 			// The line has one expression for the grid.

@@ -55,6 +55,7 @@ type profiler struct {
 	pickedKernels []*pickedKernel
 	runs          int
 	budget        budget
+	code          capture.CodeReader
 
 	rankingOutcome, captureOutcome program.Outcome
 	lines                          kernelsByLine
@@ -72,6 +73,8 @@ type pickedKernel struct {
 	effort        workload.Effort
 	// lineMates are the picked kernels that share its launch's lines, itself among them, by their time. It is nil unless one edit could change them all.
 	lineMates []*pickedKernel
+	// isOnlyForItsLine means that it has too little time to be picked for itself.
+	isOnlyForItsLine bool
 
 	// otherProblemSizes are its other problem sizes. Their ProgramKernel is not in the record.
 	otherProblemSizes []*pickedKernel

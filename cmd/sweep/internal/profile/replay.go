@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,48 +32,23 @@ type replayQueue struct {
 	all, done []*pickedKernel
 	regions   []workload.Region // of them all
 	saving    errgroup.Group
+	// keepTimeForProof is called once there is something to prove. Until then the replays may take the whole budget.
+	keepTimeForProof func()
 }
 
-// sweep takes launches in rounds, since those that one edit must suit try the grids that the first of them has found.
 func (p *profiler) sweep(ctx context.Context) error {
 	defer p.warnOfUnreachedKernels()
-	isCaptured := func(k *pickedKernel) bool { return k.capture != nil }
-	captured, q := lists.Filter(p.pickedKernels, isCaptured), &replayQueue{profiler: p}
-	for _, k := range captured {
-		q.all = append(append(q.all, k), lists.Filter(k.otherProblemSizes, isCaptured)...)
-	}
+	captured := lists.Filter(p.pickedKernels, (*pickedKernel).isCaptured)
 	if len(captured) == 0 {
 		return nil
 	}
-	for _, k := range q.all {
-		q.regions = append(q.regions, lists.Map(k.capture.Regions, func(r workload.Region) workload.Region {
-			return workload.Region{Address: r.Address, Bytes: r.Bytes, Symbol: r.Symbol}
-		})...)
-	}
-	p.budget.replayEfforts(q.all, p.record)
+	q := p.newReplayQueue(captured)
 	p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes" + q.timeLeftPhrase())
-	inBudget, cancel := context.WithTimeout(ctx, p.budget.timeBeforeProof(0))
-	defer cancel()
-	if show := p.runner.Progress; show != nil {
-		p.runner.Progress = func(string, float64) {
-			show(fmt.Sprintf("launch %d of %d%s", min(len(q.done)+1, len(q.all)), len(q.all), q.timeLeftPhrase()), float64(len(q.done))/float64(len(q.all)))
-		}
-	}
-	leads := func(k *pickedKernel) bool { return k.lineMates == nil || k.lineMates[0] == k }
-	q.replay(inBudget, lists.Filter(captured, leads))
-	q.replay(inBudget, lists.Filter(captured, func(k *pickedKernel) bool { return !leads(k) }))
-	q.replay(inBudget, prepareOtherProblemSizes(p.pickedKernels))
+	q.replayAll(ctx, captured)
 	p.runner.Close() // the program may need all of the GPU's memory
 	err := q.saving.Wait()
-	for _, k := range captured {
-		if !slices.Contains(q.done, k) && ctx.Err() == nil {
-			k.Reason = budgetSpentReason
-		}
-	}
-	for _, k := range q.all {
-		if k.Run == nil && ctx.Err() == nil {
-			capture.Remove(k.capture.Dir)
-		}
+	if ctx.Err() == nil {
+		q.dropWhatWasNotReplayed()
 	}
 	for _, k := range p.pickedKernels {
 		k.recordOtherProblemSizes()
@@ -80,6 +56,57 @@ func (p *profiler) sweep(ctx context.Context) error {
 	}
 	p.findJointCandidates()
 	return err
+}
+
+func (k *pickedKernel) isCaptured() bool { return k.capture != nil }
+
+func (p *profiler) newReplayQueue(captured []*pickedKernel) *replayQueue {
+	q := &replayQueue{profiler: p}
+	for _, k := range captured {
+		q.all = append(append(q.all, k), lists.Filter(k.otherProblemSizes, (*pickedKernel).isCaptured)...)
+	}
+	for _, k := range q.all {
+		for _, r := range k.capture.Regions {
+			q.regions = append(q.regions, workload.Region{Address: r.Address, Bytes: r.Bytes, Symbol: r.Symbol})
+		}
+	}
+	p.budget.replayEfforts(q.all, p.record)
+	if show := p.runner.Progress; show != nil {
+		p.runner.Progress = func(string, float64) {
+			show(fmt.Sprintf("launch %d of %d%s", min(len(q.done)+1, len(q.all)), len(q.all), q.timeLeftPhrase()), float64(len(q.done))/float64(len(q.all)))
+		}
+	}
+	return q
+}
+
+// replayAll takes the kernels by their time, then those that an edit of a line would also change, and then the other problem sizes.
+func (q *replayQueue) replayAll(ctx context.Context, captured []*pickedKernel) {
+	ctx, cancel := context.WithDeadline(ctx, q.budget.deadline)
+	defer cancel()
+	proofStart := time.Now().Add(q.budget.timeBeforeProof(0))
+	q.keepTimeForProof = sync.OnceFunc(func() { time.AfterFunc(time.Until(proofStart), cancel) })
+
+	q.replay(ctx, lists.Filter(captured, func(k *pickedKernel) bool { return !k.isOnlyForItsLine }))
+	if forTheirLines := lists.Filter(captured, func(k *pickedKernel) bool { return k.isOnlyForItsLine && q.isWorthReplayingForItsLine(k) }); forTheirLines != nil {
+		q.keepTimeForProof()
+		q.replay(ctx, forTheirLines)
+	}
+	q.replay(ctx, prepareOtherProblemSizes(q.pickedKernels))
+}
+
+func (q *replayQueue) dropWhatWasNotReplayed() {
+	for _, k := range q.pickedKernels {
+		if k.isOnlyForItsLine && !slices.Contains(q.done, k) {
+			k.Status, k.Reason = results.MinorKernel, tooLittleTimeReason
+		} else if k.isCaptured() && !slices.Contains(q.done, k) {
+			k.Reason = budgetSpentReason
+		}
+	}
+	for _, k := range q.all {
+		if k.Run == nil {
+			capture.Remove(k.capture.Dir)
+		}
+	}
 }
 
 func (q *replayQueue) timeLeftPhrase() string {
@@ -96,15 +123,20 @@ func (q *replayQueue) timeLeftPhrase() string {
 func (q *replayQueue) planFor(k *pickedKernel) bench.Plan {
 	asked := workload.ProfileSweep{
 		OtherBlocksReplaced: q.lines.otherBlocksReplacedByEdit(k.group), RegionsOfOthers: q.regions,
-		Registers: k.registers, Effort: k.effort, SearchGrids: k.mainSize == nil,
-	}
-	if k.mainSize != nil {
-		asked.GridsToTry = timedGrids(k.mainSize.Run)
-	} else if k.lineMates != nil { // another kernel's argument may count something else
-		asked.GridsToTry = lists.Filter(timedGrids(k.lineMates[0].Run), func(c grid.Choice) bool { return c.Formula.BlocksPerSM > 0 })
+		Registers: k.registers, Effort: k.effort, SearchGrids: k.mainSize == nil, GridsToTry: k.gridsOfSameEdit,
 	}
 	timeout := min(max(hangTimeFactor*k.effort.LaunchTime, time.Second), time.Hour)
 	return bench.Plan{Kernel: (*kernels.Spec)(k.capture.KernelForProfile(asked)), Device: k.gpuUUID, Timeout: timeout}
+}
+
+// gridsOfSameEdit are those that the first launch of the same edit has found.
+func (k *pickedKernel) gridsOfSameEdit() []grid.Choice {
+	if k.mainSize != nil {
+		return timedGrids(k.mainSize.Run)
+	} else if k.lineMates != nil { // another kernel's argument may count something else
+		return lists.Filter(timedGrids(k.lineMates[0].Run), func(c grid.Choice) bool { return c.Formula.BlocksPerSM > 0 })
+	}
+	return nil
 }
 
 func timedGrids(run *results.Run) []grid.Choice {
@@ -115,7 +147,7 @@ func timedGrids(run *results.Run) []grid.Choice {
 }
 
 func (q *replayQueue) replay(ctx context.Context, launches []*pickedKernel) {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || launches == nil {
 		return
 	}
 	for run, err := range q.runner.Sweeps(ctx, lists.Map(launches, q.planFor)) {
@@ -133,6 +165,12 @@ func (q *replayQueue) replay(ctx context.Context, launches []*pickedKernel) {
 		})
 		for i := range run.Warnings {
 			run.Warnings[i].Message = q.hideScratchPath(run.Warnings[i].Message)
+		}
+		isWorthProving := func(c results.Candidate) bool {
+			return c.Verdict == results.NotTried && run.Replay.UnsafeVerdict(c.Launch.Choice()) == "" && q.record.PctOfKernelTime(c.ReplaySavedUS) >= results.MinGainPct
+		}
+		if slices.ContainsFunc(k.fasterInReplays(), isWorthProving) {
+			q.keepTimeForProof()
 		}
 		q.saveReplay(k)
 	}
