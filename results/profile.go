@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/lists"
@@ -165,7 +163,7 @@ func (k *ProgramKernel) ReplayGainPct() *float64 {
 // SavedUS is what the advice saves over the whole run, in the program.
 func (k *ProgramKernel) SavedUS() float64 {
 	if advice := k.Advice(); advice != nil && advice.GainCountedFor == "" {
-		return stat.Mean(advice.Gain.BeforeUS, nil) - stat.Mean(advice.Gain.AfterUS, nil)
+		return advice.Gain.SavedUS()
 	}
 	return 0
 }

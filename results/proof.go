@@ -1,6 +1,12 @@
 package results
 
-import "slices"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/blocksweep/blocksweep/internal/lists"
+)
 
 // Candidate is a launch that was faster in a replay, and what became of it. Only one that is Proved is advice.
 type Candidate struct {
@@ -79,6 +85,9 @@ type Gain struct {
 	AfterUS  []float64 `json:"after_us"`
 }
 
+// SavedUS is the mean of the runs without the edit, less that of those with it.
+func (g *Gain) SavedUS() float64 { return stat.Mean(g.BeforeUS, nil) - stat.Mean(g.AfterUS, nil) }
+
 // Proof is the runs of the program in which candidates were tried.
 type Proof struct {
 	Runs int `json:"runs"`
@@ -123,6 +132,14 @@ func (k *ProgramKernel) ProgramGainPct() float64 {
 		return advice.Gain.Pct
 	}
 	return 0
+}
+
+// PartOfGain is the share of its advice's gain that falls to this kernel. An edit of several is divided as their replays say, so a part can be negative.
+func (k *ProgramKernel) PartOfGain() float64 {
+	if advice := k.Advice(); advice != nil && advice.TogetherWith != nil && advice.ReplaySavedUS > 0 {
+		return lists.Sum(k.ProblemSizes(), ProblemSize.SavedUS) / advice.ReplaySavedUS
+	}
+	return 1
 }
 
 // ReplayedTimePct is the share of the kernels' time in those that were replayed.

@@ -19,7 +19,7 @@
 //   log                     the sum is appended to the file "log" too
 //   echo, exit:N, abort, forever   copy stdin; end in two ways; wait for a signal
 // These are steps too, for the stand-in alone:
-//   empty                   a launch with no blocks, whose error is ignored
+//   empty, empty=NAME       a launch of scale or of that kernel with no blocks, whose error is ignored
 //   frame                   copies the output to one pinned buffer, and does not wait
 //   share=HOW               the output is one that other processes can open; share() has the ways
 //   capturing, copying      another thread opens a capture and leaves it open; it starts a copy
@@ -228,6 +228,10 @@ static int take_step(char *word) {
     pthread_t other;
     if (!strcmp(word, "empty")) {
         launch_scale(0, &x, &y);
+    } else if (!strncmp(word, "empty=", 6)) {
+        void *function;
+        CALL(cuModuleGetFunction, &function, module, word + 6);
+        ((unsigned (*)())find("cuLaunchKernel", 0))(function, 0, 1, 1, 256, 1, 1, 0, NULL, (void *[]){&(int){0}, &x, &y}, NULL);
     } else if (!strcmp(word, "frame")) {
         if (!frame) CALL(cuMemHostAlloc, &frame, (size_t)BYTES, 0);
         CALL(cuMemcpyDtoHAsync, frame, y, (size_t)BYTES, stream);

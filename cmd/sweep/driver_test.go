@@ -32,7 +32,7 @@ func driverCalls(m machine, flags string) (calls []string) {
 }
 
 // replayCalls are made for a capture only.
-const replayCalls = "cuCtxSetLimit cuMemAddressReserve cuMemCreate cuMemMap cuMemSetAccess cuLaunchKernelEx"
+const replayCalls = "cuCtxSetLimit cuMemAddressReserve cuMemCreate cuMemMap cuMemRelease cuMemSetAccess cuLaunchKernelEx"
 
 func TestEachCallOfAReplayFailsInTurn(t *testing.T) {
 	m := withProgram(t)
@@ -63,7 +63,7 @@ func TestEachDriverCallFailsInTurn(t *testing.T) {
 	for _, symbol := range regexp.MustCompile(`X\((cu\w+),`).FindAllStringSubmatch(string(abi), -1) {
 		// These are called only after a failure, or between sweeps, where TestAWorkerThatCannotUnloadIsReplaced fails them.
 		// The tests above fail a replay's and a batch's.
-		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuModuleUnload cuGraphExecDestroy "+replayCalls+" "+batchCalls), symbol[1]) {
+		if !slices.Contains(list("cuGetErrorName cuGetErrorString cuMemFreeHost cuMemFree_v2 cuMemUnmap cuModuleUnload cuGraphExecDestroy "+replayCalls+" "+batchCalls), symbol[1]) {
 			assert.Contains(t, calls, symbol[1]+":1")
 		}
 	}

@@ -20,6 +20,7 @@ var changing = map[*regexp.Regexp]string{
 	regexp.MustCompile(`measured 2\d\d\d-\d\d-\d\d`): "measured DATE",
 	regexp.MustCompile(`\b\d+(\.\d+)? s\b`):          "N s",
 	regexp.MustCompile(`(\.\d{4})\d+`):               "$1",
+	regexp.MustCompile(` \(about \w+ left\)`):        "",
 	regexp.MustCompile(`VERSION:\n.*`):               "VERSION:",
 	regexp.MustCompile(`(?m)^tuning: \d+ of.*\n`):    "",
 }
@@ -92,7 +93,7 @@ type goldenSweep struct {
 
 func goldenSweeps() map[string]goldenSweep {
 	const saxpy, own = "--kernel saxpy --threads 40960 --repeats 4 --out out ", "--kernel k.yaml --repeats 4 --out out "
-	const tune, profile = "--kernel tiled.yaml --compiler nvrtc --repeats 4 --out out ", "profile --keep-captures --out out "
+	const tune, profile = "--kernel tiled.yaml --compiler nvrtc --repeats 4 --out out ", "profile --budget 10m --keep-captures --out out "
 	program := func(t *testing.T) machine { return withProgram(t) }
 	return map[string]goldenSweep{
 		"block":      {commands: []string{saxpy + "--from 32 --to 1024 --step 64"}},

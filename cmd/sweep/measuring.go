@@ -76,7 +76,7 @@ that the program gives the same results with it, and is faster.
   sweep profile --duration 30s -- python3 train.py`,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "confirm", Value: true, Usage: "prove the faster launches in the program; --confirm=false lists them as not proved"},
-			valueFlag("budget", "end the whole profile within `DURATION`, the most promising kernels first", "30s and 20 runs of the program"),
+			valueFlag("budget", "bound the whole profile to `DURATION`, give or take a run; the largest kernels go first", "30s and 20 runs of the program"),
 			valueFlag("top", "sweep at most `N` kernels", "as many as it takes"),
 			valueFlag("sizes", "replay a kernel at up to `N` of its problem sizes", "4"),
 			valueFlag("match", "sweep the kernels whose names match `REGEX`, whatever their share or owner", "95% of the time in the program's own"),

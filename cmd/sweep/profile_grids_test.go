@@ -55,6 +55,12 @@ func TestANewGridMustBeHarmlessOnASmallerProblem(t *testing.T) {
 	o.stdoutHas("needs a bounds check").keeps("strides_for_256")
 }
 
+func TestANewGridMayNotMakeAnEmptyLaunchRun(t *testing.T) {
+	o := withProgram(t, eightBlocksAreBest...).profile("", "few scale_in_strides:5 empty=scale_in_strides").exits(0)
+	o.stdoutHas("one of its launches has an empty grid")
+	assert.Empty(t, o.cells("scale_in_strides", "best_grid_formula"))
+}
+
 func TestANewGridIsProvedInTheProgram(t *testing.T) {
 	m := withProgram(t, eightBlocksAreBest...)
 	m.profileScript("[ $run -gt 3 ] && export STANDIN_SET=best_grid:8,wrong_grid:8; ./app few strides_for_256:5").exits(0).

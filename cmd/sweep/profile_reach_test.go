@@ -50,6 +50,13 @@ func TestOneWorkerReplaysAllTheKernels(t *testing.T) {
 	assert.Equal(t, "swept", m.cells("with_variables", "status"))
 }
 
+func TestAWorkerThatCannotUnmapIsReplaced(t *testing.T) {
+	m := withProgram(t, "STANDIN_FAIL=cuMemUnmap:999")
+	m.profile("--confirm=false", "scale:3 with_variables:3").exits(0)
+	assert.Len(t, m.logLines("reserve"), 2)
+	assert.Equal(t, "swept", m.cells("with_variables", "status"))
+}
+
 func TestSmallKernelsAreExaminedUntilTheyAddUp(t *testing.T) {
 	small := list("scale_in_strides scale_a_row_a_block fill_with_ones with_variables through_pointers sum_of_all scale_unchecked scale_for_256 " +
 		"add_for_256 fill_for_256 scale_a_tile")
@@ -68,6 +75,7 @@ func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
 		assert.Regexp(t, `^64 4\d`, m.cells("scale", "best_block program_gain_pct"))
 		assert.Equal(t, "64 0 "+programLine(t, ": plain(function"), m.cells("with_variables", "best_block program_gain_pct site"))
 		assert.EqualValues(t, 1, m.profiled("with_variables").Confirmed.ReplacedLaunches)
+		assert.InDelta(t, 50, m.profiled("with_variables").Confirmed.TotalUS, 5)
 	})
 	t.Run("unless the larger ones have nothing to gain", func(t *testing.T) {
 		m := withProgram(t, "STANDIN_TIME=256:50")

@@ -34,7 +34,7 @@ var librariesBySymbol = []struct {
 	name    string
 	pattern *regexp.Regexp // of the demangled name
 }{
-	{"NCCL", regexp.MustCompile(`^nccl`)}, {"PyTorch", regexp.MustCompile(`^triton_(?:poi|red|per|tem|for|spl)_`)},
+	{"PyTorch", regexp.MustCompile(`^triton_(?:poi|red|per|tem|for|spl)_`)},
 	{"cuBLAS", regexp.MustCompile(`^(?:nvjet_|cublas|sm\d+_xmma_gemm_|(?:maxwell|volta|turing|ampere)_\w*gemm)`)},
 	{"cuDNN", regexp.MustCompile(`^cudnn`)}, {"cuSPARSE", regexp.MustCompile(`^cusparse`)}, {"CUTLASS", regexp.MustCompile(`^cutlass(?:::|3x_|_\d)`)},
 }
@@ -52,6 +52,9 @@ func (g *LaunchGroup) Owner() Owner {
 	name, launcher := signature.DemangledName(g.Symbol), knownLibraryOf(launchingModule(g.Callers[0].Stack))
 	namespace, _, _ := strings.Cut(name, "::")
 	template := templateLibraries[namespace]
+	if strings.HasPrefix(name, "nccl") { // whoever has linked it, it waits for other GPUs
+		return Owner{Library: "NCCL"}
+	}
 	// These two compile their users' kernels. CuPy starts the names of its own with its name.
 	if launcher != "" && launcher != "Triton" && (launcher != "CuPy" || template != "" || strings.HasPrefix(name, "cupy")) {
 		return Owner{Library: launcher}

@@ -19,6 +19,7 @@ func TestAKernelsOwner(t *testing.T) {
 		{"k", app, Owner{}},
 		{"an_extension", "/work/extension.so", Owner{}},
 		{"at::native::add", torch, Owner{Library: "PyTorch"}},
+		{"ncclDevKernel_AllReduce", torch, Owner{Library: "NCCL"}},
 		{sorts, torch, Owner{Library: "PyTorch"}},
 		{sorts, app, Owner{Library: "CUB"}},
 		{"cub::for_each<long, thrust::cuda_cub::transform_f<float*, saxpy_functor> >", app, Owner{LaunchedBy: "CUB"}},

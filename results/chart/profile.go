@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/internal/words"
 )
@@ -43,12 +42,11 @@ func Profile(w io.Writer, format Format, p *results.Profile) error {
 	return f.write(w, format)
 }
 
-// savedPct divides the gain of an edit of several kernels as their replays do.
 func savedPct(k *results.ProgramKernel) float64 {
-	if advice := k.Advice(); advice != nil && advice.TogetherWith != nil && advice.ReplaySavedUS > 0 {
-		return max(0, advice.Gain.Pct*lists.Sum(k.ProblemSizes(), results.ProblemSize.SavedUS)/advice.ReplaySavedUS)
+	if advice := k.Advice(); advice != nil {
+		return max(0, advice.Gain.Pct*k.PartOfGain())
 	}
-	return k.ProgramGainPct()
+	return 0
 }
 
 func outcomeText(p *results.Profile, k *results.ProgramKernel) string {

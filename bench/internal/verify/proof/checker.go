@@ -57,7 +57,7 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, 
 		for _, r := range e.Capture.Regions {
 			if r.Symbol != "" {
 				s.variables = append(s.variables, r)
-			} else if r.ArgumentPointingInto(e.Capture.Arguments) < 0 {
+			} else if r.OnHost || r.ArgumentPointingInto(e.Capture.ArgumentsAsRead(e.Capture.Arguments)) < 0 {
 				s.pointerSearchMaxBytes = math.MaxInt64
 			}
 		}
@@ -79,7 +79,15 @@ func (c *launchChecker) untriedCandidateCount() int {
 // checkPaused reports whether the program may go on.
 func (c *launchChecker) checkPaused(e *program.Edit, paused *program.Paused) bool {
 	s := c.underCheck[slices.IndexFunc(c.underCheck, func(s *editUnderCheck) bool { return s.Edit == e })]
-	if len(untriedCandidates(e)) == 0 || paused.Geometry.Grid.Count() == 0 { // the driver refuses an empty grid with any block
+	if paused.Geometry.Grid.Count() == 0 { // which the driver refuses with any block
+		for _, c := range untriedCandidates(e) {
+			if !c.Launch.GridFormula.IsZero() {
+				c.Verdict, c.Detail = results.CannotBeChecked, "one of its launches has an empty grid, which the driver refuses, and the new grid would make it run"
+			}
+		}
+		return true
+	}
+	if len(untriedCandidates(e)) == 0 {
 		return true
 	}
 	m, err := c.snapshotPausedLaunch(s, paused)

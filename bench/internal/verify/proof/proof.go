@@ -126,7 +126,7 @@ func (p *prover) checkRunLimit() error {
 	if p.record.Runs >= limit.ProofRuns-1 {
 		return cannotProveError(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
 	}
-	if p.timeBeyond(max(1, fewestRuns-1-p.record.Runs)) < 0 {
+	if p.timeBeyond(max(1, fewestRuns-p.record.Runs)) < 0 {
 		return errBudgetSpent
 	}
 	return p.ctx.Err()

@@ -1,11 +1,13 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
+	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/stats"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -49,16 +51,17 @@ func (v *verifier) checkBoundsOf(ctx context.Context, p *results.Point) (results
 		}
 		return "", err
 	}
-	switch {
-	case err != nil || !snapshot.MatchProgramTiming:
+	if err != nil || !snapshot.MatchProgramTiming {
 		return "", err
-	case !p.GridFormula.IsZero() && snapshot.SearchGrids:
-		return v.whyAnyGridIsUnsafe(ctx)
-	case !p.GridFormula.IsZero():
-		return "", nil // the sweep that found the grid has shown that
 	}
-	usesShared := v.sweep.Facts.KernelFit.Usage.StaticSharedBytes+p.DynamicSharedBytes > 0
-	return v.WhyUnsafe(ctx, BlockEdit{Launch: gpu.LaunchOf(p), Rule: v.grids.rule.Grid, BoundsChecked: bounded.Checked, UsesShared: usesShared})
+	// With no rule the block stays, and takes the place of any other by its threads.
+	edit := BlockEdit{Launch: gpu.LaunchOf(p), Rule: cmp.Or(v.grids.rule.Grid, workload.ThreadsPerSideFixed), BoundsChecked: bounded.Checked}
+	edit.UsesShared = v.sweep.Facts.KernelFit.Usage.StaticSharedBytes+p.DynamicSharedBytes > 0
+	verdict, err := v.WhyUnsafe(ctx, edit)
+	if verdict == "" && err == nil && !p.GridFormula.IsZero() && snapshot.SearchGrids { // otherwise the sweep that found the grid has shown that
+		return v.whyAnyGridIsUnsafe(ctx)
+	}
+	return verdict, err
 }
 
 // timeOutOfBoundsPoints finds roughly what a bounds check would gain. These launches have run before without a fault.

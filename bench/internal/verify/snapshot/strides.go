@@ -9,6 +9,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/grid"
+	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
@@ -99,19 +100,21 @@ func (v *verifier) findOtherGrids(ctx context.Context) (err error) {
 	}
 	arguments := lists.Map(own.Arguments, func(argument workload.Value) []byte { return argument.Bytes })
 	v.sweep.OtherGrids = &engine.OtherGrids{
-		Search: snapshot.SearchGrids, Given: given, Arguments: arguments, SizeArgument: sizeArgument(arguments, snapshot.Regions),
+		Search: snapshot.SearchGrids, Given: given, Arguments: arguments,
+		SizeArgument: sizeArgument(v.sweep.Build.CodeOf(v.job.FirstConfig).Parameters, arguments, snapshot.Regions),
 		MostElements: mostElements(snapshot.Regions), BlockIsSafe: func(block dim.Dim) bool { return v.record.UnsafeVerdict(grid.Choice{Block: block}) == "" },
 	}
 	return nil
 }
 
-// sizeArgument finds the largest integer that is the length of some allocation. The first argument is 1, and none is 0.
-func sizeArgument(arguments [][]byte, regions []workload.Region) (found int) {
+// sizeArgument finds the largest that is declared as an integer, and is the length of some allocation. The first argument is 1, and none is 0.
+func sizeArgument(parameters []signature.Parameter, arguments [][]byte, regions []workload.Region) (found int) {
 	const fewestElements, mostBytesPerElement = 1 << 10, 64
 	most := int64(fewestElements)
 	for i, argument := range arguments {
-		n := grid.IntegerIn(argument)
-		if n > most && slices.ContainsFunc(regions, func(r workload.Region) bool { return r.Bytes%n == 0 && r.Bytes/n <= mostBytesPerElement }) {
+		n, declared := grid.IntegerIn(argument), parameters[i]
+		isInteger := !declared.IsPointer && declared.Type.Components == 1 && !declared.Type.Scalar.IsFloat() // the bits of 2.0f are 2^30
+		if isInteger && n > most && slices.ContainsFunc(regions, func(r workload.Region) bool { return r.Bytes%n == 0 && r.Bytes/n <= mostBytesPerElement }) {
 			found, most = i+1, n
 		}
 	}

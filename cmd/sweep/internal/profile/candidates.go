@@ -77,11 +77,14 @@ func (k *pickedKernel) fastestAndNearest(open []results.Candidate) []results.Can
 // whyNotTried is NotTried if there is none.
 func (k *pickedKernel) whyNotTried(c grid.Choice, edited []launchPath) (_ results.Verdict, detail string) {
 	for _, size := range k.ProblemSizes() {
-		if verdict := size.Run.Replay.UnsafeVerdict(c); verdict != "" {
+		if verdict := size.Run.Replay.UnsafeVerdict(c); verdict == results.CannotBeChecked {
+			return verdict, "its first replay was slower, so its addresses were not checked; profile again"
+		} else if verdict != "" {
 			return verdict, ""
 		}
 	}
-	if slices.ContainsFunc(k.capture.Regions, func(r workload.Region) bool { return r.OnHost && r.ArgumentPointingInto(k.capture.Arguments) < 0 }) {
+	read := k.capture.ArgumentsAsRead(k.capture.Arguments)
+	if slices.ContainsFunc(k.capture.Regions, func(r workload.Region) bool { return r.OnHost && r.ArgumentPointingInto(read) < 0 }) {
 		return results.CannotBeChecked, "it may use " + capture.PinnedMemoryBehindPointer + "; pass that pointer in an argument"
 	}
 	for _, o := range edited {

@@ -20,6 +20,9 @@ func (l kernelsByLine) kernelsOfSameLines(g *program.LaunchGroup) []program.Kern
 				return nil
 			}
 			for id := range l.symbolsByFrame[o.path[0].Key()] {
+				if !slices.ContainsFunc(l.launchPaths[id], func(other launchPath) bool { return len(other.path) > 0 && other.path[0].Key() == o.path[0].Key() }) {
+					return nil // the line calls a function that launches it
+				}
 				if !slices.Contains(found, id) {
 					found = append(found, id)
 				}

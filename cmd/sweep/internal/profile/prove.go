@@ -68,7 +68,7 @@ func (p *profiler) prove(ctx context.Context) error {
 		if advice := k.Advice(); advice != nil {
 			k.setBestLaunch(advice.Launch.Choice())
 			changed := e.TallyIn(last.Launches)
-			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, ReplacedLaunches: changed.Replaced, TotalUS: max(0, k.TotalUS-k.SavedUS())}
+			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, ReplacedLaunches: changed.Replaced, TotalUS: max(0, k.TotalUS-k.PartOfGain()*advice.Gain.SavedUS())}
 		}
 	}
 	return err
