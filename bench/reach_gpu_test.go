@@ -39,6 +39,11 @@ func TestGPUPinnedMemoryAndCachePoliciesAreReplayed(t *testing.T) {
 	assert.Equal(t, 2, lists.Count(saved.Regions, func(r workload.Region) bool { return r.OnHost }))
 	assert.Equal(t, 10, saved.Attributes.Caches.CarveOutPct)
 	assert.EqualValues(t, 1<<20, saved.Attributes.Caches.Window.Bytes)
+
+	command(t, 0, "sweep", "profile", "--confirm=false", "--keep-captures", "--force", "--out", out, "--", path, "shared")
+	saved, err = capture.Load(filepath.Join(out, "captures", "scale"))
+	require.NoError(t, err)
+	assert.Equal(t, 100, saved.Attributes.Caches.CarveOutPct)
 }
 
 func TestGPUKernelsOfOneLineGetOneEdit(t *testing.T) {

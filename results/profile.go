@@ -37,8 +37,10 @@ type Profile struct {
 	// Proof is nil if the candidates were not to be proved.
 	Proof *Proof `json:"proof,omitempty"`
 
-	Kernels  []ProgramKernel `json:"kernels"` // by their time, longest first
-	Warnings []string        `json:"warnings"`
+	Kernels []ProgramKernel `json:"kernels"` // by their time, longest first
+	// SharedLines launch several kernels with one block, and got no edit for them all.
+	SharedLines []SharedLine `json:"shared_lines,omitempty"`
+	Warnings    []string     `json:"warnings"`
 	// MissedLaunchReasons says why some of the program's launches are, or may be, missing.
 	MissedLaunchReasons []string `json:"unseen,omitempty"`
 	// CapturesRemoved means that the folder has no `captures`.

@@ -110,6 +110,14 @@ type Site struct {
 	NeedsEdit bool `json:"edited"`
 }
 
+// SharedLine is a line that launches several kernels.
+type SharedLine struct {
+	Line    string `json:"line"` // FILE:LINE
+	Kernels int    `json:"kernels"`
+	// Obstacle names one of them that rules out any new launch. It is empty if none is fast enough.
+	Obstacle string `json:"obstacle,omitempty"`
+}
+
 // Advice returns the candidate that was proved, or nil.
 func (k *ProgramKernel) Advice() *Candidate {
 	if i := slices.IndexFunc(k.Candidates, func(c Candidate) bool { return c.Verdict == Proved }); i >= 0 {

@@ -4,7 +4,7 @@
 // or a word that changes what follows:
 //   gpu1, managed, pinned   where the buffers lie; these come first. pinned_output does that for the output
 //   few                     two blocks
-//   caching                 the kernels prefer L1, and the stream has an access policy
+//   caching                 the kernels prefer L1, and the stream has an access policy; prefers_shared uses the older call
 //   ex, cooperative, ptsz   the call that launches; threads launches from two
 //   small                   one block, for 32 elements
 //   narrower                the last launch of each kernel has half the block and twice the grid; narrowest, an eighth
@@ -89,6 +89,7 @@ static void *launch(void *text) {
     if (!strcmp(name, "only_along_y")) c.block = (sw_dim){1, 256, 1};
     if (given("few")) c.grid.x = 2;
     if (given("caching")) CALL(cuFuncSetAttribute, function, SW_CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 0);
+    if (given("prefers_shared")) CALL(cuFuncSetCacheConfig, function, 1);
     if (given("fitted")) c.grid.x = (n + 255) / 256;
     if (given("small")) c.grid.x = 1, n = 32;
     if (!strcmp(name, "reverse_in_shared")) c.shared = given("large") ? 32 << 10 : 256 * sizeof(float);
@@ -265,7 +266,7 @@ int main(int argc, char **argv) {
             puts("waiting"), fflush(stdout), pause();
         } else if (!strcmp(*word, "graph") || !strcmp(*word, "edited") || !strcmp(*word, "opaque")) {
             launch_graph(word + 1, *word), word += 2;
-        } else if (strstr(" gpu1 managed pinned pinned_output few caching ex cooperative ptsz threads small narrower narrowest large batch fitted together seeded async unread log ", *word)) {
+        } else if (strstr(" gpu1 managed pinned pinned_output few caching prefers_shared ex cooperative ptsz threads small narrower narrowest large batch fitted together seeded async unread log ", *word)) {
         } else if (!strncmp(*word, "text=", 5) || take_step(*word)) {
         } else if (given("threads")) {
             pthread_create(&other, NULL, launch, *word), launch(*word), pthread_join(other, NULL);

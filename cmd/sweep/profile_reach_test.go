@@ -41,6 +41,9 @@ func TestAReplayKeepsTheCarveOutAndTheAccessPolicy(t *testing.T) {
 	for i, line := range lines {
 		assert.Greater(t, len(m.logLines(line)), before[i], line)
 	}
+
+	m.profile("--confirm=false --keep-captures --force", "prefers_shared scale").exits(0)
+	assert.Contains(t, string(m.read("out", "captures", "scale", "capture.json")), `"carve_out_pct": 100`)
 }
 
 func TestOneWorkerReplaysAllTheKernels(t *testing.T) {
@@ -64,6 +67,7 @@ func TestSmallKernelsAreExaminedUntilTheyAddUp(t *testing.T) {
 	m.profile("--confirm=false", "scale:100 "+strings.Join(small, " ")).exits(0)
 	minor := lists.Count(small, func(kernel string) bool { return m.cells(kernel, "status") == "minor" })
 	assert.Equal(t, 5, minor, "each has 0.9% of the time")
+	assert.NotContains(t, m.do("report out").exits(0).stdout, "== fill_with_ones", "which has nothing to say")
 }
 
 func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
@@ -79,8 +83,11 @@ func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
 	})
 	t.Run("unless the larger ones have nothing to gain", func(t *testing.T) {
 		m := withProgram(t, "STANDIN_TIME=256:50")
-		m.profile("", "together scale:200 fill_with_ones:1").exits(0)
+		m.profile("", "together scale:200 fill_with_ones:1").exits(0).stdoutHas("is that of 2 kernels. No one launch for them all saves 1%")
 		assert.Equal(t, "swept minor", m.cells("scale", "status")+" "+m.cells("fill_with_ones", "status"))
+	})
+	t.Run("or one keeps its block", func(t *testing.T) {
+		withProgram(t).profile("", "together scale:3 scale_for_256:3").exits(0).stdoutHas("No one edit suits them all, since scale_for_256 is fixed")
 	})
 	t.Run("of the grid", func(t *testing.T) {
 		m := withProgram(t, eightBlocksAreBest...)

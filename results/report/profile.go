@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 	"github.com/blocksweep/blocksweep/results/chart"
@@ -20,6 +21,7 @@ func Profile(p *results.Profile) *Document {
 	t := newTable("lrrlrrrrrr", "kernel", "share", "launches", "status", "block", "µs", "best", "µs", "gain", "of all")
 	var remarks []string
 	var sections []part
+	unexplained := 0
 	listed, rest, restUS := words.SplitListedKernels(p, len(p.Kernels))
 	for i, k := range listed {
 		row := addKernelRow(t, p, k)
@@ -29,7 +31,9 @@ func Profile(p *results.Profile) *Document {
 		if k.Status == results.BlockIsFixed && k.LeadingCandidate() != nil {
 			remarks[len(remarks)-1] += " " + whyNotAdvisedSentences(p, k)
 		}
-		if k.Status == results.Swept && k.Run != nil {
+		if k.Status == results.Swept && k.Run != nil && hasNothingToSay(k) {
+			unexplained++
+		} else if k.Status == results.Swept && k.Run != nil {
 			row.sectionID = sectionID(i)
 			sections = append(sections, part{Section: kernelSection(p, k, row.sectionID)})
 		}
@@ -37,9 +41,27 @@ func Profile(p *results.Profile) *Document {
 	if rest != "" {
 		t.addRow("", rest, words.Percent(p.PctOfKernelTime(restUS)))
 	}
+	remarks = append(remarks, lists.Map(p.SharedLines, func(line results.SharedLine) string { return sharedLineSentence(p, line) })...)
+	if unexplained > 0 {
+		remarks = append(remarks, fmt.Sprintf("To save time, %s with no gain that is worth an edit got no explanation; --match gives one.", count.Of(unexplained, "kernel")))
+	}
 	d.parts = slices.Concat([]part{{Table: t}, chartPart(chart.Profile, p)},
 		paragraphParts(slices.Concat(profileWarnings(p), []string{proofSentence(p)}, remarks)...), sections)
 	return d
+}
+
+// hasNothingToSay is true of a kernel whose row tells all that is known.
+func hasNothingToSay(k *results.ProgramKernel) bool {
+	c := k.LeadingCandidate()
+	return k.Run.HasWarning(results.WarnNoEvidence) && (c == nil || c.Verdict == results.GainTooSmall)
+}
+
+func sharedLineSentence(p *results.Profile, line results.SharedLine) string {
+	text := fmt.Sprintf("The launch at %s is that of %s. ", line.Line, count.Of(line.Kernels, "kernel"))
+	if i := slices.IndexFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Name == line.Obstacle }); i >= 0 {
+		return text + fmt.Sprintf("No one edit suits them all, since %s is %s.", words.ShortKernelName(&p.Kernels[i]), strings.ReplaceAll(string(p.Kernels[i].Status), "-", " "))
+	}
+	return text + fmt.Sprintf("No one launch for them all saves %d%% of the GPU time, and is safe for each.", results.MinGainPct)
 }
 
 func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *tableRow {

@@ -1,5 +1,5 @@
 // The kernel reads its factor from registered host memory, and counts in pinned memory the values that pass a limit.
-// It prefers L1, and its stream has an access policy.
+// It prefers L1, or with an argument shared memory, and its stream has an access policy.
 // Right: it gets a larger block, and its capture has the carve-out and the policy.
 #include "program.h"
 
@@ -10,7 +10,7 @@ __global__ void scale(float *y, const float *x, const float *factor, unsigned *p
     if (i == 5) *passed += x[i] > 0;
 }
 
-int main() {
+int main(int argc, char **) {
     const int n = 1 << 22;
     const Launch l = launch_of("scale", n / 32, 32);
     float *x = filled<float>(n, noise), *y = filled<float>(n, noise), *factor = (float *)aligned_alloc(4096, 4096), *mapped_factor;
@@ -26,7 +26,8 @@ int main() {
     policy.accessPolicyWindow = {x, 1 << 20, 1, cudaAccessPropertyPersisting, cudaAccessPropertyStreaming};
     OK(cudaStreamCreate(&stream));
     OK(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &policy));
-    OK(cudaFuncSetAttribute(scale, cudaFuncAttributePreferredSharedMemoryCarveout, 10));
+    if (argc > 1) OK(cudaFuncSetCacheConfig(scale, cudaFuncCachePreferShared));
+    else OK(cudaFuncSetAttribute(scale, cudaFuncAttributePreferredSharedMemoryCarveout, 10));
 
     double start = ms();
     for (int step = 0; step < 50; step++) scale<<<l.grid, l.block, 0, stream>>>(y, x, mapped_factor, passed, n);

@@ -96,6 +96,9 @@ struct copy_node {
     X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9) \
     X(SHAREDMEM_CARVEOUT_DEFAULT, -1) \
+    X(FUNC_CACHE_PREFER_SHARED, 1) \
+    X(FUNC_CACHE_PREFER_L1, 2) \
+    X(FUNC_CACHE_PREFER_EQUAL, 3) \
     X(LIMIT_STACK_SIZE, 0) \
     X(LIMIT_MALLOC_HEAP_SIZE, 2) \
     X(LIMIT_PERSISTING_L2_CACHE_SIZE, 6) \
@@ -150,6 +153,8 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
     X(cuLibraryGetKernel, (void **kernel, void *library, const char *name)) \
     X(cuLibraryGetModule, (void **module, void *library)) \
     X(cuKernelGetFunction, (void **function, void *kernel)) \
+    X(cuFuncSetCacheConfig, (void *function, unsigned config)) \
+    X(cuKernelSetCacheConfig, (void *kernel, unsigned config, int device)) \
     X(cuTexObjectCreate, (void *texture, const void *resource, const void *description, const void *view)) \
     X(cuSurfObjectCreate, (void *surface, const void *resource)) \
     X(cuStreamBeginCapture_v2, (void *stream, unsigned mode)) \
@@ -200,6 +205,7 @@ enum { GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4, STREAM_PER_THREAD = 2 };
     X(cuCtxGetCurrent, (void **context)) \
     X(cuCtxSetCurrent, (void *context)) \
     X(cuCtxGetDevice, (int *device)) \
+    X(cuCtxGetCacheConfig, (unsigned *config)) \
     X(cuCtxGetLimit, (size_t *value, unsigned limit)) \
     X(cuCtxSynchronize, (void)) \
     X(cuDevicePrimaryCtxGetState, (int device, unsigned *flags, int *active)) \

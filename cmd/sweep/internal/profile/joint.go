@@ -55,6 +55,9 @@ func (p *profiler) findJointCandidates() {
 		apartUS := lists.Sum(mates, func(k *pickedKernel) float64 {
 			return lists.Find(k.Candidates, func(c results.Candidate) bool { return c.Verdict == results.NotTried }).ReplaySavedUS
 		})
+		if len(joint) == 0 && apartUS == 0 {
+			p.noteSharedLine(mates)
+		}
 		// One edit is less work than several, and its proof takes fewer runs.
 		if len(joint) == 0 || p.record.PctOfKernelTime(apartUS-joint[0].ReplaySavedUS) >= results.MinGainPct/2.0 {
 			continue
@@ -63,6 +66,16 @@ func (p *profiler) findJointCandidates() {
 			k.Candidates, p.lines.editedAtLaunch[k.group.Kernel] = lists.Map(joint, k.ownPartOf), true
 			p.lines.assignSites(k.ProgramKernel, k.group)
 		}
+	}
+}
+
+func (p *profiler) noteSharedLine(mates []*pickedKernel) {
+	line := results.SharedLine{Line: p.lines.launchPaths[mates[0].group.Kernel][0].path[0].FileAndLine(), Kernels: len(mates)}
+	if k := lists.Find(mates, func(k *pickedKernel) bool { return k.Status == results.BlockIsFixed || k.Status == results.NotReplayed }); k != nil {
+		line.Obstacle = k.Name
+	}
+	if slices.ContainsFunc(mates, func(k *pickedKernel) bool { return k.Status == results.Swept }) {
+		p.record.SharedLines = append(p.record.SharedLines, line)
 	}
 }
 

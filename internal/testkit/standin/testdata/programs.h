@@ -64,6 +64,7 @@ sw_result cuFuncGetModule(sw_module *module, sw_function function) { *module = f
 
 sw_result cuStreamGetCtx(sw_stream stream, sw_context *context) { *context = context_of(stream); return 0; }
 
+sw_result cuFuncSetCacheConfig(sw_function function, unsigned config) { return 0; }
 sw_result cuStreamSetAttribute(sw_stream stream, unsigned id, const sw_window *value) { stream->window = *value; return 0; }
 sw_result cuStreamGetAttribute(sw_stream stream, unsigned id, sw_window *value) {
     *value = (uintptr_t)stream > 2 ? stream->window : (sw_window){0};
