@@ -22,6 +22,11 @@ KERNEL(two_steps) {
     for (int i = THREAD, step = 0; i < n && step < 2; i += gridDim.x * blockDim.x, step++) y[i] = 2 * x[i];
 }
 
+// A surplus thread adds the last element again.
+KERNEL(strides_from_a_clamped_start) {
+    for (int i = THREAD < n ? THREAD : n - 1; i < n; i += gridDim.x * blockDim.x) atomicAdd(y, x[i]);
+}
+
 KERNEL(sums_for_each_block) {
     for (int i = THREAD; i < n; i += gridDim.x * blockDim.x) atomicAdd(&y[blockIdx.x % 4096], x[i]);
 }

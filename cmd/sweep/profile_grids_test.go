@@ -55,6 +55,12 @@ func TestANewGridMustBeHarmlessOnASmallerProblem(t *testing.T) {
 	o.stdoutHas("needs a bounds check").keeps("strides_for_256")
 }
 
+func TestSurplusThreadsOfANewGridMayAddNothing(t *testing.T) {
+	m := withProgram(t, eightBlocksAreBest...)
+	m.profile("", "few strides_from_a_clamped_start:5").exits(0).stdoutHas("needs a bounds check")
+	assert.Empty(t, m.cells("strides_from_a_clamped_start", "best_grid_formula"))
+}
+
 func TestANewGridMayNotMakeAnEmptyLaunchRun(t *testing.T) {
 	o := withProgram(t, eightBlocksAreBest...).profile("", "few scale_in_strides:5 empty=scale_in_strides").exits(0)
 	o.stdoutHas("one of its launches has an empty grid")

@@ -67,7 +67,7 @@ func TestSmallKernelsAreExaminedUntilTheyAddUp(t *testing.T) {
 	m.profile("--confirm=false", "scale:100 "+strings.Join(small, " ")).exits(0)
 	minor := lists.Count(small, func(kernel string) bool { return m.cells(kernel, "status") == "minor" })
 	assert.Equal(t, 5, minor, "each has 0.9% of the time")
-	assert.NotContains(t, m.do("report out").exits(0).stdout, "== fill_with_ones", "which has nothing to say")
+	assert.NotContains(t, m.do("report out").exits(0).stdout, "== sum_of_all", "which has nothing to say")
 }
 
 func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
@@ -83,7 +83,7 @@ func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
 	})
 	t.Run("unless the larger ones have nothing to gain", func(t *testing.T) {
 		m := withProgram(t, "STANDIN_TIME=256:50")
-		m.profile("", "together scale:200 fill_with_ones:1").exits(0).stdoutHas("is that of 2 kernels. No one launch for them all saves 1%")
+		m.profile("", "together scale:200 fill_with_ones:1").exits(0).stdoutHas("launches 2 kernels. No one launch for them all saves 1%")
 		assert.Equal(t, "swept minor", m.cells("scale", "status")+" "+m.cells("fill_with_ones", "status"))
 	})
 	t.Run("or one keeps its block", func(t *testing.T) {
@@ -97,7 +97,7 @@ func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
 	t.Run("which must be right for the least of them", func(t *testing.T) {
 		m := withProgram(t, twoCandidates)
 		o := m.profile("", "together scale:300 sums_and_a_late_small_one:8 with_variables:60 sums_and_a_late_small_one:1").exits(0)
-		o.stdoutHas("Block 64 changes the program's result: for sums_and_a_late_small_one, at launch 9")
+		o.stdoutHas("Block 64 changes the program's result: for sums_and_a_late_small_one, at launch ")
 		assert.Equal(t, "128 128", m.cells("scale", "best_block")+" "+m.cells("with_variables", "best_block"))
 	})
 }

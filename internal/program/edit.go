@@ -25,12 +25,12 @@ type Edit struct {
 	ReplayRun *results.Run
 	// Candidates are the blocks to try, the most promising first. A proof gives them their verdicts.
 	Candidates []*results.Candidate
-	// Followers are the other kernels that its lines launch, if the edit is for all of them. Each has its candidates in the same order.
-	Followers []*Edit
+	// OthersOnSameLine are the other kernels that its lines launch, if the edit is for all of them. Each has its candidates in the same order.
+	OthersOnSameLine []*Edit
 }
 
-// WithFollowers is the edit, and then those.
-func (e *Edit) WithFollowers() []*Edit { return append([]*Edit{e}, e.Followers...) }
+// WithOthersOnSameLine is the edit, and then those.
+func (e *Edit) WithOthersOnSameLine() []*Edit { return append([]*Edit{e}, e.OthersOnSameLine...) }
 
 // ChangeFor says how a candidate changes each of the edit's launches.
 func (e *Edit) ChangeFor(c *results.Candidate) LaunchChange {

@@ -126,7 +126,7 @@ func whyNotAdvised(p *results.Profile, c results.Candidate) string {
 	case results.GridTooLarge:
 		return inReplay + c.Detail + ", which no GPU takes"
 	case results.LineLaunchesOtherKernels:
-		return inReplay + "no line launches this kernel alone, and no one launch suits all of its line's. Give it a call of its own, and profile again"
+		return inReplay + "no line launches this kernel alone, and there is no one edit for all that share its line. Give it a call of its own, and profile again"
 	case results.CannotBeChecked:
 		return inReplay + "cannot be proved: " + c.Detail
 	case results.ChangesResult:

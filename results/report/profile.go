@@ -57,7 +57,7 @@ func hasNothingToSay(k *results.ProgramKernel) bool {
 }
 
 func sharedLineSentence(p *results.Profile, line results.SharedLine) string {
-	text := fmt.Sprintf("The launch at %s is that of %s. ", line.Line, count.Of(line.Kernels, "kernel"))
+	text := fmt.Sprintf("%s launches %s. ", line.Line, count.Of(line.Kernels, "kernel"))
 	if i := slices.IndexFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Name == line.Obstacle }); i >= 0 {
 		return text + fmt.Sprintf("No one edit suits them all, since %s is %s.", words.ShortKernelName(&p.Kernels[i]), strings.ReplaceAll(string(p.Kernels[i].Status), "-", " "))
 	}

@@ -62,8 +62,8 @@ func (m *module) unreadWords(symbol string, arch int) [][]bool {
 	return nil
 }
 
-// ArgumentsAsRead clears the words that the kernel never loads. A lambda often holds all of a program's pointers, and uses a few.
-func (c *Capture) ArgumentsAsRead(arguments [][]byte) [][]byte {
+// WithUnreadWordsZeroed clears the words that the kernel never loads. A lambda often holds all of a program's pointers, and uses a few.
+func (c *Capture) WithUnreadWordsZeroed(arguments [][]byte) [][]byte {
 	if len(c.unreadWords) != len(arguments) {
 		return arguments
 	}

@@ -3,6 +3,7 @@ package capture
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -20,8 +21,9 @@ type Reached struct {
 func SpanOf(r workload.Region) Span { return Span{r.Address, r.Address + uint64(r.Bytes)} }
 
 // FindReachableMemory follows the pointers in a launch's arguments and variables, and in any allocation of up to searchedBytes.
+// With math.MaxInt64 it takes no short cut.
 func FindReachableMemory(p PausedProgram, arguments [][]byte, variables []workload.Region, searchedBytes int64) (Reached, error) {
-	w := pointerWalk{program: p, Reached: Reached{Regions: slices.Clone(variables)}, skippedAddresses: map[uint64]bool{}}
+	w := pointerWalk{program: p, Reached: Reached{Regions: slices.Clone(variables)}, skippedAddresses: map[uint64]bool{}, isExhaustive: searchedBytes == math.MaxInt64}
 	for _, argument := range arguments {
 		if err := w.followAll(pointersIn(argument, allAddresses), true); err != nil {
 			return Reached{}, err
@@ -58,16 +60,17 @@ var allAddresses = spans{{lowestAddress, highestAddress}}
 
 type pointerWalk struct {
 	Reached
+	isExhaustive              bool
 	program                   PausedProgram
 	allocations, addressSpace spans // the first leaves out those on the host
 	hostAllocations           spans
 	skippedAddresses          map[uint64]bool // to the 256 bytes that allocations are aligned to
 }
 
-// pointersIn asks for the process's mappings only if some word lies near its allocations, since that is slow.
+// pointersIn asks for the process's mappings only if some word lies near its allocations, since that is slow. Registered host memory may lie far from them.
 func (w *pointerWalk) pointersIn(data []byte) (_ []uint64, err error) {
 	const near = 1 << 40
-	if w.addressSpace == nil && len(w.allocations) > 0 && pointersIn(data, spans{{max(w.allocations[0].Start, near) - near, w.allocations[len(w.allocations)-1].End + near}}) == nil {
+	if !w.isExhaustive && w.addressSpace == nil && len(w.allocations) > 0 && pointersIn(data, spans{{max(w.allocations[0].Start, near) - near, w.allocations[len(w.allocations)-1].End + near}}) == nil {
 		return nil, nil
 	}
 	if w.addressSpace == nil {

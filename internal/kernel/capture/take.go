@@ -59,8 +59,8 @@ type SaveOptions struct {
 	MemoryLimits
 	Arch int // the GPU's, as in 90
 	Code *CodeReader
-	// ForOtherCode also saves what the arguments point to and this kernel never reads, since an edited one may.
-	ForOtherCode bool
+	// KeepUnreadPointers also saves what the arguments point to and this kernel never reads, since an edited one may.
+	KeepUnreadPointers bool
 }
 
 // SaveLaunch saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
@@ -141,7 +141,7 @@ func (t *captureWriter) saveLaunch(code *dataFile, o SaveOptions) (err error) {
 
 // rewindGraphMemory gives a graph's kernel the memory that it had in the graph. The launch that follows is one too many, so all that it can change must be put back.
 func (t *captureWriter) rewindGraphMemory(variables []workload.Region) (putBack func() error, err error) {
-	reached, err := FindReachableMemory(t.program, t.ArgumentsAsRead(t.Arguments), variables, t.limits.AllowedBytes)
+	reached, err := FindReachableMemory(t.program, t.WithUnreadWordsZeroed(t.Arguments), variables, t.limits.AllowedBytes)
 	if slices.ContainsFunc(reached.Regions, func(r workload.Region) bool { return r.OnHost }) { // which the host may be writing as it is put back
 		reached.UnsupportedMemoryKind = pinnedMemory
 	}
@@ -177,7 +177,7 @@ func (t *captureWriter) saveMemoryAroundLaunch() error {
 }
 
 func (t *captureWriter) followArguments() error {
-	for i, argument := range t.ArgumentsAsRead(t.Arguments) {
+	for i, argument := range t.WithUnreadWordsZeroed(t.Arguments) {
 		for _, address := range pointersIn(argument, t.addressSpace) {
 			foreign, err := t.addAllocationAt(address)
 			if err != nil {
@@ -248,7 +248,7 @@ func (t *captureWriter) saveCode(file *dataFile, o SaveOptions) (variables []wor
 	}
 	file.append(m.image)
 	isStruct := func(argument []byte) bool { return len(argument) > 8 }
-	if !o.ForOtherCode && slices.ContainsFunc(t.Arguments, isStruct) {
+	if !o.KeepUnreadPointers && slices.ContainsFunc(t.Arguments, isStruct) {
 		t.unreadWords = m.unreadWords(t.Symbol, o.Arch)
 	}
 	loaded := m.loaded

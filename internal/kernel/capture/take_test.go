@@ -79,10 +79,10 @@ func (*programWithStruct) Arguments() ([][]byte, error) {
 }
 
 func TestAPointerThatIsNeverLoadedIsNotFollowed(t *testing.T) {
-	for forOtherCode, regions := range map[bool]int{false: 1, true: 2} {
+	for keepsUnread, regions := range map[bool]int{false: 1, true: 2} {
 		c := &Capture{Dir: filepath.Join(t.TempDir(), "k"), Symbol: "k"}
 		p := &programWithStruct{program{[][]byte{make([]byte, 64), make([]byte, 64)}, func() {}}}
-		require.NoError(t, c.SaveLaunch(p, SaveOptions{MemoryLimits{AllowedBytes: 1 << 20, GPUBytes: 1 << 30}, 90, &CodeReader{}, forOtherCode}))
+		require.NoError(t, c.SaveLaunch(p, SaveOptions{MemoryLimits{AllowedBytes: 1 << 20, GPUBytes: 1 << 30}, 90, &CodeReader{}, keepsUnread}))
 		require.Len(t, c.Regions, regions)
 		assert.Equal(t, addressOf(1), c.Regions[regions-1].Address)
 		assert.Equal(t, pointers(addressOf(0), addressOf(1)), c.Arguments[0])

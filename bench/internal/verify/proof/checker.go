@@ -57,7 +57,7 @@ func newChecker(edits []*program.Edit, patience time.Duration) (*launchChecker, 
 		for _, r := range e.Capture.Regions {
 			if r.Symbol != "" {
 				s.variables = append(s.variables, r)
-			} else if r.OnHost || r.ArgumentPointingInto(e.Capture.ArgumentsAsRead(e.Capture.Arguments)) < 0 {
+			} else if r.OnHost || r.ArgumentPointingInto(e.Capture.WithUnreadWordsZeroed(e.Capture.Arguments)) < 0 {
 				s.pointerSearchMaxBytes = math.MaxInt64
 			}
 		}

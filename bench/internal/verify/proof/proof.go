@@ -65,7 +65,7 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 		err = nil
 	}
 	for _, e := range p.Edits {
-		passVerdictsToFollowers(e)
+		passVerdictsToOthers(e)
 	}
 	if !p.lastRunWasUnchanged && ctx.Err() == nil && err == nil {
 		err = p.runUnchangedLast()
@@ -111,8 +111,8 @@ func (p *prover) runTime() time.Duration {
 	return time.Duration(p.RankingRun.WallSeconds * float64(time.Second))
 }
 
-// timeBeyond is what the budget has left after so many more runs.
-func (p *prover) timeBeyond(runs int) time.Duration {
+// timeLeftAfterRuns is what the budget has left after so many more runs.
+func (p *prover) timeLeftAfterRuns(runs int) time.Duration {
 	if p.Deadline.IsZero() {
 		return math.MaxInt64
 	}
@@ -126,7 +126,7 @@ func (p *prover) checkRunLimit() error {
 	if p.record.Runs >= limit.ProofRuns-1 {
 		return cannotProveError(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
 	}
-	if p.timeBeyond(max(1, fewestRuns-p.record.Runs)) < 0 {
+	if p.timeLeftAfterRuns(max(1, fewestRuns-p.record.Runs)) < 0 {
 		return errBudgetSpent
 	}
 	return p.ctx.Err()
@@ -151,11 +151,11 @@ func (p *prover) checkLaunches() error {
 		return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() && !checks.anyUsesHostMemory()
 	}
 	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
-		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeBeyond(fewestRuns)/2)))
+		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeLeftAfterRuns(fewestRuns)/2)))
 	}
 	if err == nil {
 		checks.recordChecks(coversTheRest())
-		takeVerdictsFromFollowers(p.Edits)
+		takeVerdictsFromOthers(p.Edits)
 	}
 	return err
 }
@@ -163,8 +163,8 @@ func (p *prover) checkLaunches() error {
 // checkUntilRunCompletes starts again whenever a candidate has spoilt the run. That candidate is then out.
 func (p *prover) checkUntilRunCompletes(budget time.Duration) (*launchChecker, error) {
 	for {
-		takeVerdictsFromFollowers(p.Edits)
-		c, err := newChecker(slices.Concat(lists.Map(p.Edits, (*program.Edit).WithFollowers)...), p.hangTimeout())
+		takeVerdictsFromOthers(p.Edits)
+		c, err := newChecker(slices.Concat(lists.Map(p.Edits, (*program.Edit).WithOthersOnSameLine)...), p.hangTimeout())
 		if err != nil || len(c.underCheck) == 0 {
 			return c, err
 		}
@@ -174,7 +174,7 @@ func (p *prover) checkUntilRunCompletes(budget time.Duration) (*launchChecker, e
 		p.countAndAnnounceRun("trying " + count.Of(c.untriedCandidateCount(), "other block") + " on the memory of the program's launches")
 		edits := lists.Map(c.underCheck, func(s *editUnderCheck) *program.Edit { return s.Edit })
 		c.outcome, err = p.program.PauseAtEditLaunches(edits, budget/time.Duration(len(c.underCheck)), p.hangTimeout(), func(e *program.Edit, paused *program.Paused) bool {
-			return p.timeBeyond(0) > 0 && c.checkPaused(e, paused)
+			return p.timeLeftAfterRuns(0) > 0 && c.checkPaused(e, paused)
 		})
 		if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())

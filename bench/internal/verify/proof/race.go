@@ -54,7 +54,7 @@ func (p *prover) timeInTurns(t trial) error {
 		p.provedTrials, p.provedBusyIntervals, p.lastProvedRun = append(p.provedTrials, t), runs, &last
 	}
 	if t.Gain != nil {
-		for _, each := range withFollowers(t) {
+		for _, each := range withOthersOnSameLine(t) {
 			p.baseline.recordComparedCounts(each.Checks, areBitExact(append(slices.Clone(p.provedTrials), t)))
 		}
 	}
@@ -152,7 +152,7 @@ type trialRun struct {
 func (r trialRun) isRight() bool { return r.verdict == "" && r.NotAbandonedOrHung() }
 
 func areBitExact(trials []trial) bool {
-	return !slices.ContainsFunc(withFollowers(trials...), func(t trial) bool { return !t.Checks.BitExact })
+	return !slices.ContainsFunc(withOthersOnSameLine(trials...), func(t trial) bool { return !t.Checks.BitExact })
 }
 
 // runTrial can return a verdict along with an error.
@@ -160,7 +160,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	if err := p.checkRunLimit(); err != nil {
 		return r, err
 	}
-	replacements := lists.Map(withFollowers(trials...), func(t trial) program.Replacement {
+	replacements := lists.Map(withOthersOnSameLine(trials...), func(t trial) program.Replacement {
 		return program.Replacement{Edit: t.edit, Change: t.edit.ChangeFor(t.Candidate)}
 	})
 	newest, isExact := trials[len(trials)-1], areBitExact(trials)

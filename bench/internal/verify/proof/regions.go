@@ -92,7 +92,7 @@ func (m *pausedLaunch) pointsIntoOrJustPast(p *watchedRegion, address uint64) bo
 }
 
 func (m *pausedLaunch) findRegions() error {
-	reached, err := capture.FindReachableMemory(m.paused, m.edit.Capture.ArgumentsAsRead(m.arguments), m.module.variables, m.edit.pointerSearchMaxBytes)
+	reached, err := capture.FindReachableMemory(m.paused, m.edit.Capture.WithUnreadWordsZeroed(m.arguments), m.module.variables, m.edit.pointerSearchMaxBytes)
 	if err != nil {
 		return err
 	} else if reached.UnsupportedMemoryKind != "" {

@@ -54,7 +54,7 @@ func (v *verifier) checkBoundsOf(ctx context.Context, p *results.Point) (results
 	if err != nil || !snapshot.MatchProgramTiming {
 		return "", err
 	}
-	// With no rule the block stays, and takes the place of any other by its threads.
+	// With no rule, the library keeps the count of threads where this block replaces another.
 	edit := BlockEdit{Launch: gpu.LaunchOf(p), Rule: cmp.Or(v.grids.rule.Grid, workload.ThreadsPerSideFixed), BoundsChecked: bounded.Checked}
 	edit.UsesShared = v.sweep.Facts.KernelFit.Usage.StaticSharedBytes+p.DynamicSharedBytes > 0
 	verdict, err := v.WhyUnsafe(ctx, edit)

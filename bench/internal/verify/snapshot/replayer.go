@@ -98,8 +98,8 @@ func falseOnKernelFailure(right bool, err error) (bool, error) {
 
 func (r *Replayer) lacksSecondInput() bool { return r.rules.Level > replay.LastLevel }
 
-// hasNoTellingInput means that no launch but the program's can be shown to be right. The program's own input tells enough if most threads change it.
-func (r *Replayer) hasNoTellingInput() bool {
+// noInputRevealsMissingWork means that no launch but the program's can be shown to be right. The program's own input tells enough if most threads change it.
+func (r *Replayer) noInputRevealsMissingWork() bool {
 	own := r.job.Snapshot.Launch
 	return r.lacksSecondInput() && 2*r.programInputWordsWritten < int64(own.Grid.Count())*int64(own.Block.Count())
 }
@@ -176,7 +176,7 @@ func (r *Replayer) judgeOnSecondInput(ctx context.Context, l gpu.Launch) (Verdic
 	switch err := r.findSecondInput(ctx); {
 	case err != nil:
 		return Verdict{}, err
-	case r.hasNoTellingInput():
+	case r.noInputRevealsMissingWork():
 		return Verdict{Status: results.Skipped, Reason: noSecondInputReason}, nil
 	case r.lacksSecondInput():
 		return Verdict{}, nil

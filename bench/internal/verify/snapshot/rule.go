@@ -93,7 +93,7 @@ func (s *ruleSearch) judge(g workload.Geometry) (v Verdict) {
 	if s.err != nil {
 		return Verdict{Status: results.NotRun}
 	}
-	if s.hasNoTellingInput() {
+	if s.noInputRevealsMissingWork() {
 		s.whyUnproven = noSecondInputReason
 	}
 	return v

@@ -85,7 +85,7 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 		return rule, "no other size can launch", err
 	}
 	rule, reason, err = v.FindRule(ctx, blocks, v.hints())
-	if !snapshot.BlocksAreDefaults && reason != "" && !v.hasNoTellingInput() { // sizes that the user chose get their own verdicts
+	if !snapshot.BlocksAreDefaults && reason != "" && !v.noInputRevealsMissingWork() { // sizes that the user chose get their own verdicts
 		return workload.GeometryRule{Grid: workload.ThreadsPerSideFixed}, "", err
 	}
 	v.record.LeavesResultPerBlock = v.leavesResultPerBlock

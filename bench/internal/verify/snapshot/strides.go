@@ -12,7 +12,6 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/signature"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
-	"github.com/blocksweep/blocksweep/results"
 )
 
 // This file finds out whether a kernel strides over its grid, so that any grid does all of its work.
@@ -121,32 +120,10 @@ func sizeArgument(parameters []signature.Parameter, arguments [][]byte, regions 
 	return found
 }
 
-// mostElements bounds those of any one allocation. With many more threads than the limit, a kernel's int would overflow.
+// mostElements bounds those of any one allocation.
 func mostElements(regions []workload.Region) (most int64) {
-	const limit = 1 << 29
 	for _, r := range regions {
 		most = max(most, r.Bytes/int64(max(1, r.GuessedFloatType.Bytes())))
 	}
-	return min(most, limit)
-}
-
-// whyAnyGridIsUnsafe launches more threads than there are elements, as a new grid would on a smaller problem. So many blocks may add
-// floats in an order that no advised grid would, so the result counts only for a kernel that repeats to the bit.
-func (v *verifier) whyAnyGridIsUnsafe(ctx context.Context) (results.Verdict, error) {
-	if v.surplusGridIsHarmless == nil {
-		own := v.job.CapturedLaunch()
-		blocks := max(own.Grid.X, int(v.sweep.OtherGrids.MostElements)/own.Block.X/(own.Grid.Y*own.Grid.Z)) + 2
-		harmless, err := v.isHarmless(ctx, v.ownLaunchWithBlocks(0, blocks), v.record.Result == results.ReplayIdentical)
-		if err != nil {
-			return "", err
-		}
-		v.surplusGridIsHarmless = &harmless
-	}
-	switch {
-	case *v.surplusGridIsHarmless:
-		return "", nil
-	case v.hints().HasPTX:
-		return results.NeedsBoundsCheck, nil
-	}
-	return results.NeedsPTX, nil
+	return most
 }

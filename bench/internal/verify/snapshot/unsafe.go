@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/blocksweep/blocksweep/bench/internal/gpu"
+	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/bench/internal/worker"
 	"github.com/blocksweep/blocksweep/internal/dim"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
@@ -38,7 +39,7 @@ func (r *Replayer) WhyUnsafe(ctx context.Context, e BlockEdit) (results.Verdict,
 	case e.UsesShared: // a GPU hands it out in units, so a small overrun does not fault
 		return results.NeedsPTX, nil
 	case e.Rule == workload.GridFixed:
-		if right, err := r.isRightWithGuardPages(ctx, e.Launch); err != nil || !right {
+		if right, err := r.isRightWithGuardPages(ctx, e.Launch, r.rules); err != nil || !right {
 			return results.NeedsPTX, err
 		}
 	}
@@ -64,23 +65,23 @@ func (r *Replayer) areSpareBlocksSafe(ctx context.Context, side int) (harmless b
 		return harmless, nil
 	}
 	defer func() { r.spareBlocksSafeBySide[side] = harmless }()
-	return r.isHarmless(ctx, r.ownLaunchWithBlocks(side, r.job.Snapshot.Launch.Grid.Sides()[side]+r.gridStep().Sides()[side]), true)
+	return r.isHarmless(ctx, r.ownLaunchWithBlocks(side, r.job.Snapshot.Launch.Grid.Sides()[side]+r.gridStep().Sides()[side]), r.Judge, r.rules)
 }
 
-// isHarmless is for a launch with surplus threads. With no copy that checks its addresses, it must give the program's result in any case.
-func (r *Replayer) isHarmless(ctx context.Context, l gpu.Launch, mustGiveResult bool) (bool, error) {
+// isHarmless is for a launch with surplus threads. It must stay in bounds, and judge must pass it.
+func (r *Replayer) isHarmless(ctx context.Context, l gpu.Launch, judge JudgeFunc, rules replay.Rules) (bool, error) {
 	bounded, err := worker.Call(ctx, r.worker, gpu.CheckBounds{Launch: l})
 	if worker.KernelFailure(err) != nil || bounded.Overrun.Threads > 0 {
 		return false, nil //nolint:nilerr // a fault is the answer
-	} else if err != nil || bounded.Checked && !mustGiveResult {
-		return err == nil, err
+	} else if err != nil {
+		return false, err
 	}
-	if v, err := r.Judge(ctx, l); err != nil || !v.Right() || bounded.Checked {
+	if v, err := judge(ctx, l); err != nil || !v.Right() || bounded.Checked {
 		return v.Right(), err
 	}
-	return r.isRightWithGuardPages(ctx, l)
+	return r.isRightWithGuardPages(ctx, l, rules)
 }
 
-func (r *Replayer) isRightWithGuardPages(ctx context.Context, l gpu.Launch) (bool, error) {
-	return falseOnKernelFailure(worker.Call(ctx, r.worker, gpu.TryWithGuardPages{Launch: l, Rules: r.rules}))
+func (r *Replayer) isRightWithGuardPages(ctx context.Context, l gpu.Launch, rules replay.Rules) (bool, error) {
+	return falseOnKernelFailure(worker.Call(ctx, r.worker, gpu.TryWithGuardPages{Launch: l, Rules: rules}))
 }

@@ -30,14 +30,14 @@ func (k *pickedKernel) findCandidates(profile *results.Profile, l kernelsByLine)
 		if c.Verdict == results.NotTried {
 			c.Verdict, c.Detail = k.whyNotTried(c.Launch.Choice(), edited)
 		}
-		if c.Verdict == results.NotTried && !isAlone {
-			c.Verdict = results.LineLaunchesOtherKernels
-		}
 		switch {
 		case c.Verdict != results.NotTried:
 			ruledOut = append(ruledOut, c)
 		case profile.PctOfKernelTime(c.ReplaySavedUS) < results.MinGainPct:
 			c.Verdict = results.GainTooSmall
+			ruledOut = append(ruledOut, c)
+		case !isAlone:
+			c.Verdict = results.LineLaunchesOtherKernels
 			ruledOut = append(ruledOut, c)
 		default:
 			open = append(open, c)
@@ -74,16 +74,16 @@ func (k *pickedKernel) fastestAndNearest(open []results.Candidate) []results.Can
 	return append(open[:mostCandidates-1:mostCandidates-1], nearest)
 }
 
-// whyNotTried is NotTried if there is none.
+// whyNotTried returns NotTried if nothing rules the launch out.
 func (k *pickedKernel) whyNotTried(c grid.Choice, edited []launchPath) (_ results.Verdict, detail string) {
 	for _, size := range k.ProblemSizes() {
 		if verdict := size.Run.Replay.UnsafeVerdict(c); verdict == results.CannotBeChecked {
-			return verdict, "its first replay was slower, so its addresses were not checked; profile again"
+			return verdict, "a rough timing made it look slower, so its addresses were not checked; profile again"
 		} else if verdict != "" {
 			return verdict, ""
 		}
 	}
-	read := k.capture.ArgumentsAsRead(k.capture.Arguments)
+	read := k.capture.WithUnreadWordsZeroed(k.capture.Arguments)
 	if slices.ContainsFunc(k.capture.Regions, func(r workload.Region) bool { return r.OnHost && r.ArgumentPointingInto(read) < 0 }) {
 		return results.CannotBeChecked, "it may use " + capture.PinnedMemoryBehindPointer + "; pass that pointer in an argument"
 	}

@@ -110,7 +110,7 @@ func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *pro
 	}
 	options := capture.SaveOptions{
 		MemoryLimits: capture.MemoryLimits{AllowedBytes: p.MaxCaptureBytes, GPUBytes: device.MemoryBytes, BytesInBudget: bytesInBudget},
-		Arch:         compile.Arch(device.Limits), Code: &p.code, ForOtherCode: p.KeepCaptures,
+		Arch:         compile.Arch(device.Limits), Code: &p.code, KeepUnreadPointers: p.KeepCaptures,
 	}
 	if err := c.SaveLaunch(paused, options); err != nil {
 		return err

@@ -85,9 +85,9 @@ func (p *profiler) pickKernels(groups []*program.LaunchGroup) {
 		}
 	}
 	for _, k := range p.pickedKernels[forThemselves:] {
-		k.isOnlyForItsLine = true
+		k.pickedOnlyForSharedLine = true
 	}
-	p.findLineMates()
+	p.findKernelsOnSameLine()
 	if p.Match != nil && !slices.ContainsFunc(kernels, func(k results.ProgramKernel) bool { return p.Match.MatchString(k.Name) }) {
 		p.record.Warnings = append(p.record.Warnings, "no kernel's name matches --match; profile.csv lists them all")
 	}

@@ -71,10 +71,10 @@ type pickedKernel struct {
 	registers     int
 	captureFailed bool // its launch was reached, and could not be saved
 	effort        workload.Effort
-	// lineMates are the picked kernels that share its launch's lines, itself among them, by their time. It is nil unless one edit could change them all.
-	lineMates []*pickedKernel
-	// isOnlyForItsLine means that it has too little time to be picked for itself.
-	isOnlyForItsLine bool
+	// kernelsOnSameLine are the picked kernels that share its launch's lines, itself among them, by their time. It is nil unless one edit could change them all.
+	kernelsOnSameLine []*pickedKernel
+	// pickedOnlyForSharedLine means that it has too little time to be picked for itself.
+	pickedOnlyForSharedLine bool
 
 	// otherProblemSizes are its other problem sizes. Their ProgramKernel is not in the record.
 	otherProblemSizes []*pickedKernel

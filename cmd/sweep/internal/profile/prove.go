@@ -46,9 +46,9 @@ func (p *profiler) prove(ctx context.Context) error {
 		}
 		request.Edits, kernels[e] = append(request.Edits, e), k
 		if e.Candidates[0].TogetherWith != nil {
-			for _, mate := range k.lineMates[1:] {
-				follower := mate.editToProve(p.lines)
-				e.Followers, kernels[follower] = append(e.Followers, follower), mate
+			for _, mate := range k.kernelsOnSameLine[1:] {
+				sibling := mate.editToProve(p.lines)
+				e.OthersOnSameLine, kernels[sibling] = append(e.OthersOnSameLine, sibling), mate
 			}
 		}
 	}

@@ -86,8 +86,8 @@ func (q *replayQueue) replayAll(ctx context.Context, captured []*pickedKernel) {
 	proofStart := time.Now().Add(q.budget.timeBeforeProof(0))
 	q.keepTimeForProof = sync.OnceFunc(func() { time.AfterFunc(time.Until(proofStart), cancel) })
 
-	q.replay(ctx, lists.Filter(captured, func(k *pickedKernel) bool { return !k.isOnlyForItsLine }))
-	if forTheirLines := lists.Filter(captured, func(k *pickedKernel) bool { return k.isOnlyForItsLine && q.isWorthReplayingForItsLine(k) }); forTheirLines != nil {
+	q.replay(ctx, lists.Filter(captured, func(k *pickedKernel) bool { return !k.pickedOnlyForSharedLine }))
+	if forTheirLines := lists.Filter(captured, func(k *pickedKernel) bool { return k.pickedOnlyForSharedLine && q.isWorthReplayingForItsLine(k) }); forTheirLines != nil {
 		q.keepTimeForProof()
 		q.replay(ctx, forTheirLines)
 	}
@@ -96,7 +96,7 @@ func (q *replayQueue) replayAll(ctx context.Context, captured []*pickedKernel) {
 
 func (q *replayQueue) dropWhatWasNotReplayed() {
 	for _, k := range q.pickedKernels {
-		if k.isOnlyForItsLine && !slices.Contains(q.done, k) {
+		if k.pickedOnlyForSharedLine && !slices.Contains(q.done, k) {
 			k.Status, k.Reason = results.MinorKernel, tooLittleTimeReason
 		} else if k.isCaptured() && !slices.Contains(q.done, k) {
 			k.Reason = budgetSpentReason
@@ -133,8 +133,8 @@ func (q *replayQueue) planFor(k *pickedKernel) bench.Plan {
 func (k *pickedKernel) gridsOfSameEdit() []grid.Choice {
 	if k.mainSize != nil {
 		return timedGrids(k.mainSize.Run)
-	} else if k.lineMates != nil { // another kernel's argument may count something else
-		return lists.Filter(timedGrids(k.lineMates[0].Run), func(c grid.Choice) bool { return c.Formula.BlocksPerSM > 0 })
+	} else if k.kernelsOnSameLine != nil { // another kernel's argument may count something else
+		return lists.Filter(timedGrids(k.kernelsOnSameLine[0].Run), func(c grid.Choice) bool { return c.Formula.BlocksPerSM > 0 })
 	}
 	return nil
 }

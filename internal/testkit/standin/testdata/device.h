@@ -80,7 +80,7 @@ static void tiled(int n, const float *x, float *y) {
     X(chaotic_and_off_at_64) X(fussy_and_off_at_64) X(other_infinity_at_64) X(idle_at_64) X(from_a_queue) X(only_counts) X(compacts) \
     X(remembers_in_its_output) X(adds_in_place) X(cancelling_and_off_at_64) X(clamped_sums) X(small_and_racy_at_64) \
     X(differences_off_at_64) X(sines_off_at_64) X(few_off_beside_sums) X(sums_of_steps) \
-    X(strides_for_256) X(two_steps) X(sums_for_each_block) \
+    X(strides_for_256) X(two_steps) X(strides_from_a_clamped_start) X(sums_for_each_block) \
     X(scale) X(scale_in_strides) X(scale_a_row_a_block) X(scale_a_tile) X(scale_for_256) X(scale_unchecked) X(fill_for_256) X(fill_with_ones) \
     X(add_for_256) X(scale_in_one_block) X(finds_in_last_block) X(finds_in_a_2d_grid) X(first_of_row) \
     X(through_pointers) X(with_variables) X(sum_of_all) X(by_the_clock) X(traps_above_256) X(does_nothing) X(tiled) \

@@ -35,11 +35,11 @@ func (l kernelsByLine) kernelsOfSameLines(g *program.LaunchGroup) []program.Kern
 	return found
 }
 
-func (p *profiler) findLineMates() {
+func (p *profiler) findKernelsOnSameLine() {
 	for _, k := range p.pickedKernels {
 		ids := p.lines.kernelsOfSameLines(k.group)
 		if mates := lists.Filter(p.pickedKernels, func(other *pickedKernel) bool { return slices.Contains(ids, other.group.Kernel) }); len(mates) == len(ids) {
-			k.lineMates = mates
+			k.kernelsOnSameLine = mates
 		}
 	}
 }
@@ -47,7 +47,7 @@ func (p *profiler) findLineMates() {
 // findJointCandidates puts one edit in the place of the kernels' own, where it saves more than those do together.
 func (p *profiler) findJointCandidates() {
 	for _, lead := range p.pickedKernels {
-		mates := lead.lineMates
+		mates := lead.kernelsOnSameLine
 		if mates == nil || mates[0] != lead {
 			continue
 		}
@@ -81,7 +81,7 @@ func (p *profiler) noteSharedLine(mates []*pickedKernel) {
 
 // isWorthReplayingForItsLine reports whether one edit would pay for the larger kernels of its line.
 func (p *profiler) isWorthReplayingForItsLine(k *pickedKernel) bool {
-	larger := lists.Filter(k.lineMates, func(mate *pickedKernel) bool { return !mate.isOnlyForItsLine })
+	larger := lists.Filter(k.kernelsOnSameLine, func(mate *pickedKernel) bool { return !mate.pickedOnlyForSharedLine })
 	return larger != nil && p.jointCandidates(larger) != nil
 }
 
@@ -112,7 +112,7 @@ func (p *profiler) jointCandidates(mates []*pickedKernel) (candidates []results.
 // ownPartOf is a joint candidate as one of its kernels has it.
 func (k *pickedKernel) ownPartOf(c results.Candidate) results.Candidate {
 	c.Launch = k.Run.TimedRow(c.Launch.Choice()).Launch()
-	for i, mate := range k.lineMates {
+	for i, mate := range k.kernelsOnSameLine {
 		if mate == k {
 			continue
 		}
