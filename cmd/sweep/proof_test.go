@@ -208,7 +208,8 @@ func TestTheGainIsTheProgramsOwn(t *testing.T) {
 
 func TestATinyGainIsListedAndNotOffered(t *testing.T) {
 	o := withProgram(t).profile("--match scale", "scale:3 scale_for_256:300").exits(0)
-	o.stdoutHas("Block 64 saves only 0.5% of the GPU time, which is not worth an edit").keeps("scale")
+	o.stdoutHas("block 64 saves under 1%").keeps("scale")
+	assert.Contains(t, o.cells("scale", "reason"), "block 64 saves only 0.5% of the GPU time, which is not worth an edit")
 	assert.NotContains(t, o.stderr, "run 3")
 }
 
