@@ -8,6 +8,9 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 )
 
+// MostThreadsAlongX keeps the index of a kernel's loop within an int.
+const MostThreadsAlongX = 1 << 30
+
 // Formula is a grid's blocks along x: a multiple of the SMs, or else what an argument's count of elements takes. The zero value is none.
 type Formula struct {
 	BlocksPerSM int `json:"blocks_per_sm,omitempty"`

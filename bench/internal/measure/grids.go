@@ -106,13 +106,12 @@ func searchGrids(ctx context.Context, s *engine.Sweep, bases []*results.Point) (
 
 // multiplesOfSMs go from half a wave to about an element a thread.
 func multiplesOfSMs(s *engine.Sweep, base *results.Point) (formulas []grid.Formula) {
-	const mostThreads = 1 << 30 // beyond which the index of a kernel's loop could overflow
 	others, wave := base.GridDim().Y*base.GridDim().Z, base.Occupancy.BlocksPerSM
 	threadsEach := int64(s.GPU.SMs) * int64(others) * int64(base.Block)
 	if wave/others >= 2 {
 		formulas = append(formulas, grid.Formula{BlocksPerSM: wave / others / 2})
 	}
-	for each := max(1, wave/others); len(formulas) == 0 || int64(each)*threadsEach < min(2*s.OtherGrids.MostElements, mostThreads); each *= 2 {
+	for each := max(1, wave/others); len(formulas) == 0 || int64(each)*threadsEach < min(2*s.OtherGrids.MostElements, grid.MostThreadsAlongX); each *= 2 {
 		formulas = append(formulas, grid.Formula{BlocksPerSM: each})
 	}
 	return formulas

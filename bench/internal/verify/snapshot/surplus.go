@@ -30,25 +30,22 @@ func (v *verifier) whyAnyGridIsUnsafe(ctx context.Context) (results.Verdict, err
 	return results.NeedsPTX, nil
 }
 
-// mostThreadsAlongX keeps the index of a kernel's loop within an int.
-const mostThreadsAlongX = 1 << 30
-
 // surplusGrid has twice as many threads along x as there are elements, and a block for each of whatever an integer argument may count.
 // It is false if that is too large to launch.
 func (v *verifier) surplusGrid() (gpu.Launch, bool) {
 	const mostRows, mostThreads = 1 << 21, 1 << 33
 	grids, own := v.sweep.OtherGrids, v.job.CapturedLaunch()
 	elements, blocks := grids.MostElements, int64(own.Grid.X)
-	if 2*elements > mostThreadsAlongX && grids.SizeArgument > 0 { // the bound is in bytes where the type is not known
-		elements = max(mostThreadsAlongX/2, grid.IntegerIn(grids.Arguments[grids.SizeArgument-1]))
+	if 2*elements > grid.MostThreadsAlongX && grids.SizeArgument > 0 { // the bound is in bytes where the type is not known
+		elements = max(grid.MostThreadsAlongX/2, grid.IntegerIn(grids.Arguments[grids.SizeArgument-1]))
 	}
 	for _, argument := range grids.Arguments {
-		if rows := grid.IntegerIn(argument); rows <= min(mostRows, elements, mostThreadsAlongX/2/int64(own.Block.X)) {
+		if rows := grid.IntegerIn(argument); rows <= min(mostRows, elements, grid.MostThreadsAlongX/2/int64(own.Block.X)) {
 			blocks = max(blocks, rows)
 		}
 	}
 	l := v.ownLaunchWithBlocks(0, int(2*max(blocks, elements/int64(own.Block.X), 1)))
-	return l, int64(l.Grid.X)*int64(l.Block.X) <= mostThreadsAlongX && int64(l.Grid.Count())*int64(l.Block.Count()) <= mostThreads
+	return l, int64(l.Grid.X)*int64(l.Block.X) <= grid.MostThreadsAlongX && int64(l.Grid.Count())*int64(l.Block.Count()) <= mostThreads
 }
 
 // isSurplusGridHarmless allows a kernel that does not repeat to the bit much rounding, since so many blocks add floats as no advised grid would.

@@ -58,17 +58,17 @@ func typicalLaunch(g *program.LaunchGroup) results.TimedLaunch {
 
 // pickKernels picks those to capture, the most promising first, and says why of the rest.
 func (p *profiler) pickKernels(groups []*program.LaunchGroup) {
-	largest, kernels := largestGroups(groups), p.record.Kernels
+	largest, kernels, pickedUS := largestGroups(groups), p.record.Kernels, 0.0
 	pick := func(k *results.ProgramKernel, isWanted bool) {
 		if k.Status, k.Reason = p.whyNotCaptured(k, isWanted); k.Status == "" {
 			k.Status, k.Reason = results.NotReplayed, "sweep was stopped before it got to this kernel"
 			own := &pickedKernel{ProgramKernel: k, group: largest[k.Symbol]}
 			own.otherProblemSizes, p.pickedKernels = own.pickOtherProblemSizes(groups, p.MaxProblemSizes), append(p.pickedKernels, own)
+			pickedUS += k.TotalUS
 		}
 	}
 	ownUS := lists.Sum(lists.Filter(kernels, func(k results.ProgramKernel) bool { return k.Library == "" }), func(k results.ProgramKernel) float64 { return k.TotalUS })
 	for i := range kernels {
-		pickedUS := lists.Sum(p.pickedKernels, func(k *pickedKernel) float64 { return k.TotalUS })
 		pick(&kernels[i], 100*pickedUS < examinedSharePct*ownUS || p.record.PctOfKernelTime(kernels[i].TotalUS) >= minTimeSharePct)
 	}
 	// An edit of a line must suit the least of the kernels that it launches too.
