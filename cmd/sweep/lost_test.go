@@ -78,7 +78,7 @@ func TestAClientThatStartsProcessesElsewhereIsNamed(t *testing.T) {
 
 func TestAProcessThatKeepsOnlyLDPreloadIsSeen(t *testing.T) {
 	m := withProgram(t)
-	m.profileScript("./app scale:9; env -u SWEEP_PROFILE_FOLDER ./app scale:9").exits(0)
+	m.profileScript("./app scale:9; env -i LD_PRELOAD=$LD_PRELOAD LD_LIBRARY_PATH=$LD_LIBRARY_PATH ./app scale:9").exits(0)
 	assert.Equal(t, "18 64", m.cells("scale", "launches best_block"))
 }
 

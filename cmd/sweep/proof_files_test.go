@@ -78,61 +78,81 @@ func TestALastRunThatGoesWrongIsAWarning(t *testing.T) {
 const (
 	appenderInC = `#include <stdio.h>
 		int main(void) { return fputs("line\n", fopen("log", "a")) < 0; }`
-	appenderInGo = `package main; import ("os"; _ "runtime/cgo")
+	appenderInGo = `package main; import "os"
 		func main() { f, _ := os.OpenFile("log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); f.WriteString("line\n") }`
 )
 
 // starter is a script that builds ./start from these statements of C.
 func starter(statements string) string {
-	return `echo 'int main(void) { int pid; ` + statements + `; }' | gcc -D_GNU_SOURCE -include stdio.h -include stdlib.h -include unistd.h ` +
-		`-include spawn.h -include sys/wait.h -xc -o start -`
+	return `echo 'int main(void) { ` + statements + `; }' | gcc -D_GNU_SOURCE -include stdio.h -include stdlib.h -include unistd.h -include fcntl.h ` +
+		`-include spawn.h -include sys/wait.h -include sys/syscall.h -include sys/mman.h -include sys/prctl.h -xc -o start -`
 }
 
-func TestAProgramThatWritesPastTheLibraryGetsNoTrials(t *testing.T) {
-	const static, without = "gcc -static -o tool tool.c; ", "tool runs without sweep's library"
-	for name, c := range map[string]struct{ build, start, detail string }{
-		"static":          {static, "./tool", without},
-		"found in PATH":   {"gcc -static-pie -o tool tool.c", "env PATH=/none:. tool", without},
-		"Go":              {"go build -o tool tool.go", "./tool", "tool is written in Go"},
-		"no environment":  {"gcc -o tool tool.c", "env -i ./tool", without},
-		"removed":         {static, "cp tool own-tool; ./own-tool; rm own-tool", without},
-		"an interpreter":  {static + "echo '#!./tool' >in-tool; chmod +x in-tool", "./in-tool", without},
-		"from run 3 on":   {static, "[ $run -lt 3 ] || ./tool", without},
-		"execl":           {static + starter(`execl("./tool", "tool", NULL)`), "./start", without},
-		"posix_spawn":     {static + starter(`posix_spawn(&pid, "./tool", 0, 0, environ, environ); wait(0)`), "./start", without},
-		"fexecve":         {static + starter(`fexecve(fileno(fopen("tool", "r")), environ, environ)`), "./start", "the program in file descriptor"},
-		"execveat":        {static + starter(`execveat(fileno(fopen(".", "r")), "tool", environ, environ, 0)`), "./start", without},
-		"Go, removed":     {"go build -o tool tool.go", "cp tool own-tool; ./own-tool; rm own-tool", "own-tool is written in Go"},
-		"system, dropped": {starter(`unsetenv("LD_PRELOAD"); system("echo line >>log")`), "./start", "sh runs without sweep's library"},
+func TestATrialLeavesTheFilesHoweverTheyAreWritten(t *testing.T) {
+	const static, appends = "gcc -static -o tool tool.c; ", `O_WRONLY | O_CREAT | O_APPEND`
+	for name, c := range map[string]struct{ build, start string }{
+		"static":         {static, "./tool"},
+		"Go":             {"go build -o tool tool.go", "./tool"},
+		"no environment": {"gcc -o tool tool.c", "env -i ./tool"},
+		"a raw open":     {starter(`write(syscall(SYS_openat, AT_FDCWD, "log", ` + appends + `, 0600), "line\\n", 5)`), "./start"},
+		"a raw exec":     {static + starter(`syscall(SYS_execve, "./tool", environ, NULL)`), "./start"},
+		"openat2": {starter(`long how[3] = {` + appends + `, 0600};
+			write(syscall(SYS_openat2, AT_FDCWD, "log", how, sizeof how), "line\\n", 5)`), "./start"},
+		"posix_spawn's own open": {starter(`int pid; posix_spawn_file_actions_t files; posix_spawn_file_actions_init(&files);
+			posix_spawn_file_actions_addopen(&files, 1, "log", ` + appends + `, 0600);
+			posix_spawnp(&pid, "echo", &files, 0, (char *[]){"echo", "line", 0}, environ); wait(0)`), "./start"},
+		"a leak check": {"gcc -fsanitize=leak -o tool tool.c", "./tool"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := withProgram(t).write("tool.c", appenderInC).write("tool.go", appenderInGo)
 			m.withGo().exec("sh", "-ec", c.build).exits(0)
-			m.profileScript("./app scale:30; " + c.start).exits(0).keeps("scale")
+			o := m.profileScript("./app scale:30; " + c.start).exits(0)
+			assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
 			assert.Equal(t, "line\nline\n", string(m.read("log")), "from two unchanged runs")
-			assert.Contains(t, m.profiled("scale").Candidates[0].Detail, c.detail)
 		})
 	}
 }
 
-func TestAStaticCommandGetsNoTrials(t *testing.T) {
+func TestAStaticCommandGetsAdvice(t *testing.T) {
 	m := withProgram(t)
-	m.exec("sh", "-c", starter(`system("./app scale:30")`)+" -static").exits(0)
-	m.do("profile --out out -- ./start").exits(0).keeps("scale")
-	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "start runs without sweep's library")
+	m.exec("sh", "-c", starter(`return system("./app scale:30")`)+" -static").exits(0)
+	o := m.do("profile --out out -- ./start").exits(0)
+	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
 }
 
-func TestOrdinaryChildrenCostNoAdvice(t *testing.T) {
-	m := withProgram(t).write("tool.c", appenderInC)
-	const starts = `if (!fork()) execl("/bin/sh", "sh", "-c", "echo $0 $1", "l", "1", NULL); wait(0);
-		if (!fork()) execlp("echo", "echo", "lp", NULL); wait(0);
-		if (!fork()) execle("/bin/sh", "sh", "-c", "echo $run", NULL, environ); wait(0);
-		if (!fork()) fexecve(fileno(fopen("/bin/true", "r")), environ, environ); wait(0);
-		if (!posix_spawnp(&pid, "missing", 0, 0, environ, environ) || execl("missing", "", NULL) != -1) return 1;
-		return system("true") || pclose(popen("true", "r"))`
-	m.exec("sh", "-ec", "gcc -static -o tool tool.c; echo true >bare; chmod +x bare; "+starter(starts)).exits(0)
-	o := m.profileScript(`set -e; export run; [ $run -gt 1 ] || ./tool; ./start >>started; ./bare; env ./bare
-		env -i /sbin/ldconfig -p >/dev/null; ldd /bin/sh >/dev/null; ./app scale:30`).exits(0)
+func TestProcessesThatMakeOneFileAtOnceShareIt(t *testing.T) {
+	m := withProgram(t)
+	o := m.profileScript(`set -e; for i in $(seq 20); do echo $i >>log$run & done; wait; [ $(wc -l <log$run) = 20 ]; ./app scale:30`).exits(0)
 	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
-	assert.Equal(t, "l 1\nlp\n1\nl 1\nlp\n2\n", string(m.read("started")))
+	assert.NoFileExists(t, m.path("log3"))
+}
+
+func TestATracedProcessStopsAndGoesOn(t *testing.T) {
+	m := withProgram(t)
+	o := m.profileScript(`set -e; sh -c 'kill -STOP $$; echo >woken$0' $run &
+		until grep -qi '^State:.t' /proc/$!/status; do :; done; sleep 0.2; [ ! -e woken$run ]
+		until [ -e woken$run ]; do kill -CONT $! || :; done; ./app scale:30`).exits(0)
+	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
+}
+
+func TestAChangeThatCannotBeTakenBackIsRefused(t *testing.T) {
+	m := withProgram(t).write("tool.c", appenderInC)
+	if m.exec("unshare", "-Um", "true").code != 0 {
+		t.Skip("this machine has no user namespaces")
+	}
+	m.exec("gcc", "-o", "tool", "tool.c").exits(0)
+	m.profileScript("./app scale:30; unshare -Um ./tool").exits(0).keeps("scale")
+	assert.Equal(t, "line\nline\n", string(m.read("log")), "from two unchanged runs")
+	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "it changes files in a container")
+}
+
+func TestAProgramThatCannotBeTracedGetsNoTrials(t *testing.T) {
+	m := withProgram(t)
+	m.exec("sh", "-ec", starter(`struct sock_filter deny[] = {{BPF_LD | BPF_ABS, 0, 0, 0}, {BPF_JMP | BPF_JEQ, 0, 1, SYS_ptrace},
+			{BPF_RET, 0, 0, SECCOMP_RET_ERRNO | 1}, {BPF_RET, 0, 0, SECCOMP_RET_ALLOW}};
+		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, deny});
+		return system(getenv("COMMAND"))`)+" -include linux/filter.h -include linux/seccomp.h").exits(0)
+	m.exec("env", "COMMAND="+binary+" profile --out out -- sh -c 'echo line >>log; ./app scale:30'", "./start").exits(0).keeps("scale")
+	assert.Equal(t, "line\nline\n", string(m.read("log")), "from two unchanged runs")
+	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "it cannot be traced")
 }

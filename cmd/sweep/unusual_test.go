@@ -49,10 +49,8 @@ func TestAProfileSeesAPluginThatBindsDeeply(t *testing.T) {
 
 func TestAPluginThatCannotBeHookedCountsAsUnseen(t *testing.T) {
 	m := withUnusual(t).buildUnusual("plugin.so", "-shared", "-fPIC", "-DPLUGIN")
-	for _, call := range []string{"mprotect", "mkdirat"} {
-		m.write("deny.c", "int "+call+"(void) { return -1; }").exec("gcc", "-shared", "-fPIC", "-o", "deny.so", "deny.c").exits(0)
-		m.profileScript(`./app k.ptx; LD_PRELOAD="$LD_PRELOAD:$PWD/deny.so" ./app k.ptx plugin=plugin.so`).exits(3, "RTLD_DEEPBIND cannot be seen")
-	}
+	m.write("deny.c", "int mprotect(void) { return -1; }").exec("gcc", "-shared", "-fPIC", "-o", "deny.so", "deny.c").exits(0)
+	m.profileScript(`./app k.ptx; LD_PRELOAD="$LD_PRELOAD:$PWD/deny.so" ./app k.ptx plugin=plugin.so`).exits(3, "RTLD_DEEPBIND cannot be seen")
 }
 
 func TestAProofLeavesTheFilesOfAPluginThatBindsDeeply(t *testing.T) {

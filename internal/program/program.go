@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,11 +19,9 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/preload"
+	"github.com/blocksweep/blocksweep/internal/program/trialfiles"
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
-
-// folderEnvVar tells the supervisor where the run's files are.
-const folderEnvVar = "SWEEP_PROFILE_FOLDER"
 
 // Program can be run several times, each with the same input.
 type Program struct {
@@ -82,8 +81,6 @@ type Outcome struct {
 	ProgramsWithoutPreload []string
 	// RemoteLaunchers are the programs of the ranking run that have a server start processes, as docker does.
 	RemoteLaunchers []string
-	// UnhookedReason names a program whose files a trial could spoil, and says why, as in "tool is written in Go".
-	UnhookedReason string
 	// StoppedLeftover is a process that outlived the program, and was stopped after it had long been idle.
 	StoppedLeftover     string
 	longestLeftoverIdle time.Duration // of the processes that outlived the program, before they worked again
@@ -106,11 +103,6 @@ type runSetup struct {
 	hangTimeout         time.Duration                // 0 for none
 }
 
-// mayPrecedeTrials is true of the unchanged runs that show which programs a trial would start. The first may start more, as to fetch its data.
-func (s runSetup) mayPrecedeTrials() bool {
-	return s.Purpose != rankingRun && (s.Purpose != timingRun || s.orders == nil)
-}
-
 // run is one run under way.
 type run struct {
 	*Program
@@ -131,9 +123,6 @@ func (p *Program) runWith(s runSetup) (Outcome, error) {
 	}
 	defer func() { _ = os.RemoveAll(folder) }() // it goes with the whole folder at the latest
 	files := map[string][]byte{"plan": encode(s.runPlan), "orders": encode(s.orders), "known": encode(p.ranked), "expected": encode(s.expectedReadBacks)}
-	if s.mayPrecedeTrials() {
-		files["programs"] = nil
-	}
 	for name, data := range files {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
 			return Outcome{}, fmt.Errorf("%w; set TMPDIR to a folder with room", err)
@@ -169,19 +158,17 @@ func (r *run) readFiles(o *Outcome) (err error) {
 	if o.Busy, err = readBusy(r.folder); err != nil {
 		return err
 	}
-	if r.mayPrecedeTrials() {
-		if o.UnhookedReason, err = findUnhookedReason(r.folder, r.command[0]); err != nil {
-			return err
-		}
-	}
 	return readExtremeArguments(r.folder, r.extremeArgumentsFor)
 }
 
 func (r *run) environment() []string {
 	// A launch that waits for the GPU cannot be timed apart from the host.
 	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CUDA_LAUNCH_BLOCKING=") })
+	if r.Purpose >= checkingRun {
+		variables = append(variables, trialFolderEnvVar+"="+r.folder)
+	}
 	// JAX would take most of the GPU as one allocation.
-	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables, []string{supervisorEnvVar + "=" + r.preloadLibrary, folderEnvVar + "=" + r.folder})
+	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables, []string{supervisorEnvVar + "=" + r.preloadLibrary})
 }
 
 // runAndRestoreFiles lets only the runs whose output is shown leave any files.
@@ -189,11 +176,11 @@ func (r *run) runAndRestoreFiles() (Outcome, error) {
 	if r.Purpose < checkingRun {
 		return r.startAndWait()
 	}
-	if err := startFileJournal(r.folder); err != nil {
-		return Outcome{}, err
-	}
 	outcome, err := r.startAndWait()
-	return outcome, errors.Join(err, putFilesBack(r.folder))
+	if failure := trialfiles.PutBack(r.folder); failure != nil {
+		return outcome, errors.Join(err, failure)
+	}
+	return outcome, cmp.Or(trialfiles.CheckProtected(r.folder), err)
 }
 
 // startAndWait starts the program, and waits for all its processes.

@@ -15,13 +15,19 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/blocksweep/blocksweep/internal/program/trialfiles"
 )
 
 // The supervisor is this program started again, as the parent of the user's. It adopts each process whose parent ends,
 // so it lives as long as any of them does. If sweep dies, it kills them all, and puts the program's files back.
 
-// supervisorEnvVar holds the library's path.
-const supervisorEnvVar = "SWEEP_SUPERVISOR"
+const (
+	// supervisorEnvVar holds the library's path.
+	supervisorEnvVar = "SWEEP_SUPERVISOR"
+	// trialFolderEnvVar holds the folder of a run that must leave the user's files as they are.
+	trialFolderEnvVar = "SWEEP_TRIAL_FOLDER"
+)
 
 func init() {
 	if library := os.Getenv(supervisorEnvVar); library != "" {
@@ -85,7 +91,8 @@ func supervise(library string) {
 		return
 	}
 	tell := json.NewEncoder(sweep)
-	pid, err := startProgram(library)
+	trialFolder := os.Getenv(trialFolderEnvVar)
+	pid, tracer, err := startProgram(library, trialFolder)
 	if err != nil {
 		_ = tell.Encode(supervisorMessage{Failure: err.Error()})
 		return
@@ -103,44 +110,66 @@ func supervise(library string) {
 		if errors.Is(err, syscall.ECHILD) {
 			break
 		}
-		if child == pid {
+		if err == nil && tracer != nil {
+			tracer.Resume(child, status)
+		}
+		if child == pid && (status.Exited() || status.Signaled()) {
 			_ = tell.Encode(supervisorMessage{Failure: failureOf(status)})
 		}
 	}
 	// sweep may be dying of the same signal as the program, so this cannot be left to it. It reports a failure, since it tries again.
-	_ = putFilesBack(os.Getenv(folderEnvVar))
+	if tracer != nil {
+		_ = trialfiles.PutBack(trialFolder)
+	}
 }
 
-func startProgram(library string) (pid int, err error) {
+// receiveStdin also takes the lifeline, which only has to stay open.
+func receiveStdin() (*os.File, error) {
 	rights := make([]byte, unix.CmsgSpace(2*4))
 	if _, _, _, _, err := unix.Recvmsg(0, make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC); err != nil {
-		return 0, err
+		return nil, err
 	}
 	messages, err := unix.ParseSocketControlMessage(rights)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	files, err := unix.ParseUnixRights(&messages[0]) // the lifeline only has to stay open
+	files, err := unix.ParseUnixRights(&messages[0])
 	if err != nil {
-		return 0, err
+		return nil, err
+	}
+	return os.NewFile(uintptr(files[0]), "stdin"), nil
+}
+
+// startProgram returns a tracer if there is a trialFolder.
+func startProgram(library, trialFolder string) (pid int, tracer *trialfiles.Tracer, err error) {
+	stdin, err := receiveStdin()
+	if err != nil {
+		return 0, nil, err
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	notifyUnlessIgnored(make(chan os.Signal, 1)) // they are meant for sweep and the program
 	cmd := exec.Command(os.Args[1], os.Args[2:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.NewFile(uintptr(files[0]), "stdin"), os.Stdout, os.Stderr
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, supervisorEnvVar+"=") })
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, os.Stdout, os.Stderr
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, supervisorEnvVar+"=") || strings.HasPrefix(v, trialFolderEnvVar+"=")
+	})
 	// Another library, such as a sanitizer's, may need to come first.
 	cmd.Env = append(cmd.Env, "LD_PRELOAD="+strings.TrimSpace(os.Getenv("LD_PRELOAD")+" "+library))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
-		return 0, err
+	if trialFolder == "" {
+		err = cmd.Start()
+	} else {
+		tracer, err = trialfiles.Start(cmd, trialFolder)
+	}
+	if err != nil {
+		return 0, nil, err
 	}
 	// The program stays in sweep's process group, and so keeps the terminal. This process must outlive a kill of that group.
 	// From another group of the same session, it would let Ctrl-Z stop a sweep that has no shell to continue it.
 	_, err = syscall.Setsid()
-	return cmd.Process.Pid, err
+	return cmd.Process.Pid, tracer, err
 }
 
 func notifyUnlessIgnored(signals chan<- os.Signal) {

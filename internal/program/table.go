@@ -32,7 +32,7 @@ type Launches struct {
 	FirstFailure   DriverError
 	// UnseenReadBacks may have gone to the host, and are not among the run's ReadBacks.
 	UnseenReadBacks int64
-	// HasUnhookedPlugin means that a library was opened with RTLD_DEEPBIND, and that its launches or files cannot be seen.
+	// HasUnhookedPlugin means that a library was opened with RTLD_DEEPBIND, and that its launches cannot be seen.
 	HasUnhookedPlugin bool
 
 	inGraphs           map[KernelID]bool

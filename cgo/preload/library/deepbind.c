@@ -1,5 +1,5 @@
-// What is opened with RTLD_DEEPBIND finds the driver and the C library before any preloaded library, so its launches and files would go unseen.
-// Dropping the flag would change which other symbols it gets. So those libraries' own tables of symbols are made to name the hooks.
+// What is opened with RTLD_DEEPBIND finds the driver before any preloaded library, so its launches would go unseen.
+// Dropping the flag would change which other symbols it gets. So the driver's own table of symbols is made to name the hooks.
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -34,9 +34,8 @@ static size_t count_symbols(const struct dl_phdr_info *module) {
     return last + 1;
 }
 
-static bool rewrite_symbols(const struct dl_phdr_info *module, bool is_driver) {
+static bool rewrite_symbols(const struct dl_phdr_info *module) {
     ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
-    const char *names = table_of(module, DT_STRTAB);
     const ElfW(Phdr) *segment = segment_at(module, symbols);
     size_t count = count_symbols(module);
     if (!segment || !count) return false;
@@ -47,37 +46,25 @@ static bool rewrite_symbols(const struct dl_phdr_info *module, bool is_driver) {
     if (mprotect(start, bytes, access | PROT_WRITE)) return false;
     for (ElfW(Sym) *symbol = symbols; symbol < symbols + count; symbol++) {
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF) continue;
-        void *hook = is_driver ? hook_for((void *)(module->dlpi_addr + symbol->st_value)) : file_hook_named(names + symbol->st_name);
-        if (hook) symbol->st_value = (uintptr_t)hook - module->dlpi_addr;
+        symbol->st_value = (uintptr_t)hook_for((void *)(module->dlpi_addr + symbol->st_value)) - module->dlpi_addr;
     }
     (void)mprotect(start, bytes, access);
     // NOLINTEND(clang-analyzer-security.MmapWriteExec)
     return true;
 }
 
-struct redirection {
-    bool may_redirect_files, has_failed;
-};
-
-// glibc lets one thread at a time in here.
-static int redirect_module(struct dl_phdr_info *module, size_t bytes, void *data) {
-    (void)bytes;
-    struct redirection *redirection = data;
-    bool is_driver = segment_at(module, (const void *)real_driver()->cuLaunchKernel) != NULL;
-    if (is_driver || (redirection->may_redirect_files && is_c_library(module->dlpi_name)))
-        redirection->has_failed |= !rewrite_symbols(module, is_driver);
-    return 0;
+// glibc lets one thread at a time in here. It returns 1 if the driver's symbols stay as they were.
+static int redirect_driver(struct dl_phdr_info *module, size_t bytes, void *data) {
+    (void)bytes, (void)data;
+    return segment_at(module, (const void *)real_driver()->cuLaunchKernel) && !rewrite_symbols(module);
 }
 
 // The real functions are all found first, since no look-up gives them afterwards.
-// A library that is preloaded after this one could not find them either, and its hooks and these would call each other for ever.
 static void redirect_symbols(void) {
     static _Atomic bool is_done;
     if (is_done) return;
     real_driver(), passing_hook_for(NULL);
-    struct redirection redirection = {.may_redirect_files = bind_file_hooks()};
-    dl_iterate_phdr(redirect_module, &redirection);
-    if ((redirection.has_failed || !redirection.may_redirect_files) && own_table()) own_table()->head.has_unhooked_plugin = true;
+    if (dl_iterate_phdr(redirect_driver, NULL) && own_table()) own_table()->head.has_unhooked_plugin = true;
     is_done = true;
 }
 

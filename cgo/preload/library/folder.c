@@ -1,13 +1,11 @@
 // The files that the library shares with sweep.
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -89,28 +87,4 @@ bool append(struct log *log, const void *record, size_t bytes) {
     }
     pthread_mutex_unlock(&lock);
     return has_room;
-}
-
-void list_program(enum program_mark mark, const char *path) {
-    char text[PATH_MAX];
-    int earlier_errno = errno;
-    int file = path && path_in_folder(text, sizeof text, "programs") ? open(text, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    if (file >= 0) {
-        (void)snprintf(text, sizeof text, "%c%s", mark, path);
-        if (write(file, text, strlen(text) + 1) < 0) report_no_room();
-        close(file);
-    }
-    errno = earlier_errno;
-}
-
-// Every Go program that calls C has this. Its file would tell as much, but may be gone when the run ends.
-extern void go_runtime(void) __asm__("_cgo_topofstack") __attribute__((weak, visibility("default")));
-
-__attribute__((constructor)) static void list_this_program(int count, char **words) {
-    char whole[PATH_MAX];
-    const char *path = (const char *)getauxval(AT_EXECFN);  // as execve got it
-    list_program(PROGRAM_SAFE, path);
-    // execvp hands a script that has no #! line to the shell, as its first argument.
-    if (count > 1 && path && strcmp(path, "/bin/sh") == 0) list_program(PROGRAM_SAFE, words[1]);
-    if (realpath("/proc/self/exe", whole)) list_program(go_runtime ? PROGRAM_IN_GO : PROGRAM_FILE, whole);
 }

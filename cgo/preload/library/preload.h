@@ -23,14 +23,6 @@ void *driver_function(const char *name);
 // Returns the library's hook for one of the driver's functions, or else that function.
 void *hook_for(void *function);
 
-// file_hooks.c
-
-// Returns NULL for a call that has no hook.
-void *file_hook_named(const char *name);
-// Finds what each hook calls in its turn. It is false if that is not the C library, but another library that is preloaded.
-bool bind_file_hooks(void);
-bool is_c_library(const char *path);
-
 // context.c
 
 struct context_switch {
@@ -55,8 +47,6 @@ void *map_new_file(const char *name, size_t bytes);
 // The same, but only the file's start takes room on the disk. Reserve any other part before it is used.
 void *map_file_with_holes(char path[PATH_MAX], const char *name, size_t bytes, size_t reserved_bytes);
 bool reserve(const char *path, size_t at, size_t bytes);
-// It keeps errno, and may run after vfork.
-void list_program(enum program_mark mark, const char *path);
 
 struct log {
     const char *name;  // as for map_new_file

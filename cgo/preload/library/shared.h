@@ -183,17 +183,3 @@ struct launch_description {
     struct dim3 grid, block, cluster;
     uint32_t shared, cooperative, in_graph, made_textures, knows_parameters, registers, unused;
 };
-
-// In a run that has a folder "files", the file "files/journal" gets one of these letters for each change of a name,
-// then the path, then a second text. Both end in a zero.
-enum file_change {
-    JOURNAL_MADE = 'M',
-    JOURNAL_RENAMED = 'R',         // to this path
-    JOURNAL_REMOVED_FILE = 'F',    // and kept at this path
-    JOURNAL_REMOVED_FOLDER = 'D',  // with this mode, in octal
-    JOURNAL_REMOVED_LINK = 'L',    // to this target
-};
-
-// In a run that has the file "programs", it gets one of these letters, a path and a zero. A program is safe once it has the library, or has failed to start.
-// One that has the library also lists the file that it runs.
-enum program_mark { PROGRAM_STARTING = '?', PROGRAM_SAFE = '+', PROGRAM_FILE = 'F', PROGRAM_IN_GO = 'G' };

@@ -13,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
+	"github.com/blocksweep/blocksweep/internal/program/trialfiles"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -58,9 +59,9 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 	for ; p.editsDone < len(p.Edits) && err == nil; p.editsDone++ {
 		err = p.prove(p.Edits[p.editsDone])
 	}
-	if reason, isRefusal := errors.AsType[cannotProveError](err); isRefusal {
+	if _, isRefusal := errors.AsType[cannotProveError](err); isRefusal || errors.Is(err, trialfiles.ErrUnprotected) {
 		for _, e := range p.Edits {
-			markCannotBeChecked(e, string(reason))
+			markCannotBeChecked(e, err.Error())
 		}
 		err = nil
 	}
@@ -80,6 +81,9 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 func (p *prover) runUnchangedLast() error {
 	p.countAndAnnounceRun("unchanged, so that no trial comes last")
 	outcome, err := p.program.TimeWithEdits(nil, program.UnchangedBehavior{}, p.hangTimeout())
+	if errors.Is(err, trialfiles.ErrUnprotected) { // the candidates say so
+		return nil
+	}
 	if err == nil && p.ctx.Err() == nil && p.baseline.checkEndsLikeFirst(outcome) != nil {
 		p.Warn("the last run was unchanged, and did not end as the first did; if the program keeps anything on a server, check that")
 	}
@@ -140,9 +144,6 @@ func (p *prover) hangTimeout() time.Duration {
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
 func (p *prover) checkLaunches() error {
-	if err := checkFilesAreProtected(p.SavingRun); err != nil {
-		return err
-	}
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20
 	budget := max(leastBudget, p.runTime())

@@ -24,14 +24,7 @@ func (u *unchangedRuns) add(o program.Outcome) error {
 		return err
 	}
 	u.laterRuns, u.printed = append(u.laterRuns, o), append(u.printed, stdoutLinesOf(o))
-	return checkFilesAreProtected(o)
-}
-
-func checkFilesAreProtected(o program.Outcome) error {
-	if o.UnhookedReason == "" {
-		return nil
-	}
-	return cannotProveError(o.UnhookedReason + ", so a wrong trial could spoil the files that it writes; profile a command that does without it")
+	return nil
 }
 
 // checkEndsLikeFirst is nil for an unchanged run that ends as the first did.

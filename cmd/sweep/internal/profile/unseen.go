@@ -28,7 +28,7 @@ func whyLaunchesUnseen(o program.Outcome) (reasons []string) {
 		reasons = append(reasons, "what the program starts through "+strings.Join(o.RemoteLaunchers, " and ")+" is out of sweep's sight; run sweep there")
 	}
 	if o.HasUnhookedPlugin {
-		reasons = append(reasons, "the launches or files of a library that is opened with RTLD_DEEPBIND cannot be seen here; open it without that flag")
+		reasons = append(reasons, "the launches of a library that is opened with RTLD_DEEPBIND cannot be seen here; open it without that flag")
 	}
 	if o.StoppedLeftover != "" {
 		reasons = append(reasons, fmt.Sprintf("%s outlived the program, and was stopped after it had been idle for %v; "+

@@ -140,7 +140,7 @@ sw_result cuGraphLaunch(sw_executable executable, sw_stream stream) {
     sw_result result = 0;
     ENTER_CONTEXT
     note("graph\n");
-    in_graph = !getenv("SWEEP_PROFILE_FOLDER");
+    in_graph = !getenv("LD_PRELOAD");
     if (in_graph) now_us += EVENTS_US + host_latency_us();
     for (struct node *n = exec->nodes; n < exec->nodes + exec->count && !result; n++) result = run_node(n, done, stream);
     in_graph = 0;

@@ -48,7 +48,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "abi.h"
@@ -94,8 +93,14 @@ static double setting(const char *key, double otherwise) { return lookup("STANDI
 
 static void note(const char *format, ...) {
     static FILE *file;
-    // By a system call, since a proof's runs leave no file that they open through the C library.
-    if (!file && !(getenv("STANDIN_LOG") && (file = fdopen(syscall(SYS_openat, AT_FDCWD, getenv("STANDIN_LOG"), O_WRONLY | O_CREAT | O_APPEND, 0600), "a")))) return;
+    if (!file) {
+        const char *log = getenv("STANDIN_LOG");
+        char path[4096];
+        if (!log) return;
+        // Through /proc, since a proof's runs leave no other file.
+        snprintf(path, sizeof path, "/proc/self/%s/%s", *log == '/' ? "root" : "cwd", log);
+        if (!(file = fopen(path, "a"))) return;
+    }
     va_list arguments;
     va_start(arguments, format);
     vfprintf(file, format, arguments);
@@ -319,7 +324,7 @@ static sw_result launch(sw_function function, unsigned gx, unsigned gy, unsigned
     gx *= gy * gz, bx *= by * bz;
     if (gx == 0 || bx == 0 || bx > 1024 || shared > function->allowed_shared) return INVALID_VALUE;
     // Go's collector may move or free what is in its own memory.
-    if (parameters && !in_graph && !getenv("SWEEP_PROFILE_FOLDER") && (labs((char *)parameters - (char *)&gx) > 1 << 20 || labs((char *)parameters[0] - (char *)&gx) > 1 << 20)) note("parameters off the C stack\n");
+    if (parameters && !in_graph && !getenv("LD_PRELOAD") && (labs((char *)parameters - (char *)&gx) > 1 << 20 || labs((char *)parameters[0] - (char *)&gx) > 1 << 20)) note("parameters off the C stack\n");
     // As with lazy loading, a function's first launch waits for the stream too.
     if (setting("blocking", 0) || !function->launched) wait_for_gate();
     function->launched = 1;

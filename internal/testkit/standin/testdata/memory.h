@@ -13,7 +13,7 @@ static void *map_at(sw_address at, size_t bytes, int access, int flags) {
 // A profiled program's addresses are not those of sweep's worker.
 static sw_address allocate(size_t bytes, int kind) {
     static sw_address next;
-    if (!next) next = getenv("SWEEP_PROFILE_FOLDER") ? 0x500000000000 : 0x600000000000;
+    if (!next) next = getenv("LD_PRELOAD") ? 0x500000000000 : 0x600000000000;
     sw_address start = (sw_address)memset(map_at(next, bytes, PROT_READ | PROT_WRITE, MAP_FIXED_NOREPLACE), 0xcd, bytes);
     next += (bytes + 4095) / 4096 * 4096;
     allocations[allocation_count++] = (struct allocation){start, bytes, kind, current->device};

@@ -1,0 +1,125 @@
+package trialfiles
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// This file has the system calls that name a file.
+
+type callKind int
+
+const (
+	opens callKind = iota // or looks at the file, as with O_RDONLY
+	changesAttributes
+	makesName
+	removes
+	renames
+)
+
+// callArguments says what a call does, and where its paths are.
+type callArguments struct {
+	kind         callKind
+	folder       int32
+	pathArgument int
+	flags        int // open's, or rename's
+
+	newFolder      int32 // of a rename
+	newPathAddress uint64
+}
+
+// argumentReader takes the first five arguments of one call.
+type argumentReader func(a [5]uint64) callArguments
+
+// inFolder is for a call whose path comes after a folder's descriptor.
+func inFolder(kind callKind, a [5]uint64, pathArgument, flags int) callArguments {
+	return callArguments{kind: kind, folder: int32(a[pathArgument-1]), pathArgument: pathArgument, flags: flags}
+}
+
+// inWorkingFolder reads a call that has no such descriptor, and no flags of its own.
+func inWorkingFolder(kind callKind, pathArgument, flags int) argumentReader {
+	return func([5]uint64) callArguments {
+		return callArguments{kind: kind, folder: unix.AT_FDCWD, pathArgument: pathArgument, flags: flags}
+	}
+}
+
+func noFollowIn(atFlags uint64) int {
+	if atFlags&unix.AT_SYMLINK_NOFOLLOW != 0 {
+		return unix.O_NOFOLLOW
+	}
+	return 0
+}
+
+func renameAt(a [5]uint64, flags int) callArguments {
+	return callArguments{renames, int32(a[0]), 1, flags, int32(a[2]), a[3]}
+}
+
+var fileCalls = func() map[uint64]argumentReader {
+	calls := map[uint64]argumentReader{
+		unix.SYS_OPENAT:     func(a [5]uint64) callArguments { return inFolder(opens, a, 1, int(a[2])) },
+		unix.SYS_TRUNCATE:   inWorkingFolder(opens, 0, unix.O_WRONLY),
+		unix.SYS_NEWFSTATAT: func(a [5]uint64) callArguments { return inFolder(opens, a, 1, noFollowIn(a[3])) },
+		unix.SYS_STATX:      func(a [5]uint64) callArguments { return inFolder(opens, a, 1, noFollowIn(a[2])) },
+		unix.SYS_FCHMODAT:   func(a [5]uint64) callArguments { return inFolder(changesAttributes, a, 1, 0) },
+		unix.SYS_UTIMENSAT:  func(a [5]uint64) callArguments { return inFolder(changesAttributes, a, 1, noFollowIn(a[3])) },
+		unix.SYS_MKDIRAT:    func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },
+		unix.SYS_MKNODAT:    func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },
+		unix.SYS_SYMLINKAT:  func(a [5]uint64) callArguments { return inFolder(makesName, a, 2, 0) },
+		unix.SYS_LINKAT:     func(a [5]uint64) callArguments { return inFolder(makesName, a, 3, 0) },
+		unix.SYS_UNLINKAT:   func(a [5]uint64) callArguments { return inFolder(removes, a, 1, 0) },
+		unix.SYS_RENAMEAT:   func(a [5]uint64) callArguments { return renameAt(a, 0) },
+		unix.SYS_RENAMEAT2:  func(a [5]uint64) callArguments { return renameAt(a, int(a[4])) },
+	}
+	maps.Copy(calls, olderFileCalls)
+	return calls
+}()
+
+// missingCalls reach files in ways that are not followed, so they fail as on a kernel that lacks them.
+var missingCalls = []uint64{unix.SYS_IO_URING_SETUP, unix.SYS_OPENAT2, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_FCHMODAT2}
+
+func readArguments(r registers) callArguments {
+	read, isFileCall := fileCalls[r.number()]
+	if !isFileCall { // a filter of the program's own has stopped it
+		return callArguments{folder: -1}
+	}
+	var a [5]uint64
+	for i := range a {
+		a[i] = *r.argument(i)
+	}
+	return read(a)
+}
+
+// filterFileCalls makes this thread, and all that it starts, stop for a tracer at each of fileCalls. With no tracer those fail.
+func filterFileCalls() error {
+	if architecture == 0 {
+		return errors.ErrUnsupported
+	}
+	const (
+		load, ifEqual, ifAtLeast = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JGE
+		numberAt, architectureAt = 0, 4
+		firstX32Call             = 1 << 30
+		missing                  = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	)
+	filter := []unix.SockFilter{
+		{Code: load, K: architectureAt}, {Code: ifEqual, K: architecture, Jt: 1}, {Code: unix.BPF_RET, K: unix.SECCOMP_RET_KILL_PROCESS},
+		{Code: load, K: numberAt}, {Code: ifAtLeast, K: firstX32Call, Jf: 1}, {Code: unix.BPF_RET, K: missing},
+	}
+	for action, numbers := range map[uint32][]uint64{unix.SECCOMP_RET_TRACE: slices.Collect(maps.Keys(fileCalls)), missing: missingCalls} {
+		for _, number := range numbers {
+			filter = append(filter, unix.SockFilter{Code: ifEqual, K: uint32(number), Jf: 1}, unix.SockFilter{Code: unix.BPF_RET, K: action})
+		}
+	}
+	filter = append(filter, unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW})
+	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	if _, _, failure := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(program))); failure != 0 {
+		return failure
+	}
+	return nil
+}

@@ -1,0 +1,237 @@
+package trialfiles
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// privateFiles decides what becomes of each call.
+type privateFiles struct {
+	runFolder string
+	journal   *journal
+	copies    map[fileID]string
+	madeByRun map[fileID]bool
+	fileCount int // in runFolder, of those that newPath has named
+}
+
+type fileID struct{ device, inode uint64 }
+
+func idOf(file fs.FileInfo) fileID {
+	info := file.Sys().(*syscall.Stat_t)
+	return fileID{info.Dev, info.Ino}
+}
+
+// callPlan is empty for a call that goes on as it is.
+type callPlan struct {
+	otherPath string
+	failure   syscall.Errno
+	ended     func(succeeded bool)
+}
+
+func newPrivateFiles(runFolder string) (*privateFiles, error) {
+	journal, err := newJournal(runFolder)
+	return &privateFiles{runFolder: runFolder, journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}}, err
+}
+
+func (f *privateFiles) newPath() string {
+	f.fileCount++
+	return filepath.Join(f.runFolder, fmt.Sprint("file-", f.fileCount))
+}
+
+// isUsers is false for sweep's own files, and for paths that stand for a thread's descriptors or the kernel's settings.
+func (f *privateFiles) isUsers(path filePath) bool {
+	others := []string{"/proc/", "/sys/", "/dev/fd/", "/dev/std", f.runFolder + "/"}
+	return path.absolute != "" && !slices.ContainsFunc(others, func(start string) bool { return strings.HasPrefix(path.absolute, start) })
+}
+
+// plan returns an error if a change could not be taken back.
+func (f *privateFiles) plan(call fileCall) (callPlan, error) {
+	onlyReads := call.kind == opens && call.flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == unix.O_RDONLY
+	if onlyReads && len(f.copies) == 0 {
+		return callPlan{}, nil
+	}
+	path, err := call.path()
+	if err != nil && !onlyReads {
+		return callPlan{}, err
+	} else if !f.isUsers(path) && call.kind != renames {
+		return callPlan{}, nil
+	}
+	file, err := fileAt(path, call.kind <= changesAttributes && call.flags&unix.O_NOFOLLOW == 0)
+	switch {
+	case file != nil && call.kind <= changesAttributes && (!file.Mode().IsRegular() || onlyReads):
+		return callPlan{otherPath: f.copies[idOf(file)]}, nil
+	case onlyReads:
+		return callPlan{}, nil
+	case err != nil:
+		return callPlan{}, err
+	case !call.thread.sharesRoot():
+		return callPlan{}, errors.New("it changes files in a container or a chroot; run sweep inside that")
+	case file == nil && (call.kind == makesName || call.kind == opens && call.flags&unix.O_CREAT != 0):
+		return f.planMaking(call, path)
+	case file == nil || call.kind == makesName:
+		return callPlan{}, nil
+	case call.kind == removes:
+		return callPlan{}, f.keep(path, file)
+	case call.kind == renames:
+		return f.planRenaming(call, path)
+	}
+	return f.planChanging(call, path, file)
+}
+
+// fileAt is nil if the call will find no file either.
+func fileAt(path filePath, followsLink bool) (file fs.FileInfo, err error) {
+	if followsLink {
+		file, err = os.Stat(path.reachable)
+	} else {
+		file, err = os.Lstat(path.reachable)
+	}
+	failure, _ := errors.AsType[syscall.Errno](err)
+	if slices.Contains([]syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EACCES}, failure) {
+		return nil, nil
+	}
+	return file, withoutPath(err)
+}
+
+// withoutPath keeps the names of the user's files out of the record.
+func withoutPath(err error) error {
+	if failure, isErrno := errors.AsType[syscall.Errno](err); isErrno {
+		return fmt.Errorf("one of them cannot be copied to TMPDIR (%w); make it readable, or set TMPDIR to a folder with room", failure)
+	}
+	return err
+}
+
+func (f *privateFiles) planChanging(call fileCall, path filePath, file fs.FileInfo) (callPlan, error) {
+	id := idOf(file)
+	if f.copies[id] != "" || f.madeByRun[id] {
+		return callPlan{otherPath: f.copies[id]}, nil
+	}
+	if call.kind == opens {
+		// shm_open and sem_open, through which MPS and others talk to their servers
+		isSharedMemory := filepath.Dir(path.absolute) == "/dev/shm" && call.flags&unix.O_NOFOLLOW != 0
+		if isSharedMemory || call.flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
+			return callPlan{}, nil
+		}
+		if failure, isDenied := errors.AsType[syscall.Errno](unix.Access(path.reachable, unix.W_OK)); isDenied && call.flags&unix.O_EXCL == 0 {
+			return callPlan{failure: failure}, nil
+		}
+	}
+	if call.flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL {
+		return callPlan{failure: syscall.EEXIST}, nil
+	}
+	source, copied := path.reachable, f.newPath()
+	if call.flags&unix.O_TRUNC != 0 {
+		source = os.DevNull
+	}
+	if err := copyFile(source, file, copied); err != nil {
+		return callPlan{}, withoutPath(err)
+	}
+	f.copies[id] = copied
+	return callPlan{otherPath: copied}, nil
+}
+
+func (f *privateFiles) planMaking(call fileCall, path filePath) (callPlan, error) {
+	if call.kind == opens && call.flags&(unix.O_EXCL|unix.O_NOFOLLOW) == 0 {
+		path.absolute = endOfLinks(path.absolute)
+	}
+	erase, err := f.journal.record(madeName, path.absolute, "")
+	return callPlan{ended: func(succeeded bool) {
+		if !succeeded {
+			erase()
+		} else if file, err := os.Stat(path.reachable); err == nil && call.kind == opens {
+			delete(f.copies, idOf(file)) // its number was that of a file that is gone
+			f.madeByRun[idOf(file)] = true
+		}
+	}}, withoutPath(err)
+}
+
+// endOfLinks is where a file that is made through dangling links will lie.
+func endOfLinks(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if folder, _ := filepath.Split(path); !filepath.IsAbs(target) {
+			target = folder + target
+		}
+		path = target
+	}
+	return path
+}
+
+func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, error) {
+	if call.flags&unix.RENAME_EXCHANGE != 0 { // as on a file system that lacks it
+		return callPlan{failure: syscall.EINVAL}, nil
+	}
+	to, err := call.thread.pathAt(call.newFolder, call.newPathAddress)
+	if err != nil || !f.isUsers(from) || !f.isUsers(to) {
+		return callPlan{}, err
+	}
+	replaced, err := fileAt(to, false)
+	if replaced != nil {
+		err = f.keep(to, replaced)
+	}
+	if err == nil {
+		_, err = f.journal.record(renamed, from.absolute, to.absolute)
+	}
+	return callPlan{}, withoutPath(err)
+}
+
+// keep comes before a name is removed.
+func (f *privateFiles) keep(path filePath, file fs.FileInfo) (err error) {
+	var change change
+	var other string
+	switch {
+	case file.IsDir():
+		change, other = removedFolder, fmt.Sprint(uint32(file.Mode()))
+	case file.Mode()&fs.ModeSymlink != 0:
+		change = removedLink
+		other, err = os.Readlink(path.reachable)
+	case f.madeByRun[idOf(file)]:
+		return nil
+	default:
+		change, other = removedFile, f.newPath()
+		err = linkOrCopy(path.reachable, other)
+	}
+	if err == nil {
+		_, err = f.journal.record(change, path.absolute, other)
+	}
+	return withoutPath(err)
+}
+
+// linkOrCopy copies if TMPDIR is on another file system. A pipe or a socket holds nothing, and is then left out.
+func linkOrCopy(from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	file, err := os.Lstat(from)
+	if err != nil || !file.Mode().IsRegular() {
+		return err
+	}
+	return copyFile(from, file, to)
+}
+
+// copyFile gives the copy the mode and the time of file.
+func copyFile(source string, file fs.FileInfo, path string) error {
+	from, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = from.Close() }() // it was only read
+	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Chmod(file.Mode()), to.Close(), os.Chtimes(path, file.ModTime(), file.ModTime()))
+}

@@ -1,0 +1,133 @@
+package trialfiles
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// thread is the id of one that the tracer has stopped. It can be killed at any time, and each request then fails.
+type thread int
+
+func (t thread) request(request int, data uintptr) error {
+	if _, _, failure := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(t), 0, data, 0, 0); failure != 0 {
+		return failure
+	}
+	return nil
+}
+
+func (t thread) resume(request int, signal syscall.Signal) { _ = t.request(request, uintptr(signal)) }
+
+func (t thread) registers() (r registers, err error) {
+	err = unix.PtraceGetRegs(int(t), &r.PtraceRegs)
+	return r, err
+}
+
+func (t thread) isStopped() bool {
+	_, err := t.registers()
+	return err == nil
+}
+
+func (t thread) inProc(name string) string { return fmt.Sprintf("/proc/%d/%s", t, name) }
+
+// sharesRoot reports whether a path means the same to the thread as to the tracer.
+func (t thread) sharesRoot() bool {
+	root, _ := os.Readlink(t.inProc("root"))
+	mounts, _ := os.Readlink(t.inProc("ns/mnt"))
+	ownMounts, _ := os.Readlink("/proc/self/ns/mnt")
+	return root == "/" && mounts == ownMounts
+}
+
+func (t thread) textAt(address uint64) (string, error) {
+	var text []byte
+	for address != 0 && len(text) < unix.PathMax {
+		word := make([]byte, 8-address%8) // which cannot reach into the next page
+		if _, err := unix.PtracePeekData(int(t), uintptr(address), word); err != nil {
+			return "", fmt.Errorf("one of its processes does not let its memory be read (%w); profile a command that does without it", err)
+		}
+		before, _, ends := bytes.Cut(word, []byte{0})
+		if text, address = append(text, before...), address+uint64(len(word)); ends {
+			break
+		}
+	}
+	return string(text), nil
+}
+
+// filePath is a path that a thread has named.
+type filePath struct {
+	// reachable leads to the file now, even if the tracer may not enter the folders above. absolute still does when the thread has ended.
+	reachable, absolute string
+}
+
+func (t thread) pathAt(folder int32, address uint64) (filePath, error) {
+	path, err := t.textAt(address)
+	if path == "" {
+		return filePath{}, err
+	} else if filepath.IsAbs(path) {
+		return filePath{t.inProc("root") + path, path}, nil
+	}
+	start := t.inProc("cwd")
+	if folder != unix.AT_FDCWD {
+		start = t.inProc(fmt.Sprint("fd/", folder))
+	}
+	absolute, err := os.Readlink(start)
+	if os.IsNotExist(err) { // the call will fail too
+		return filePath{}, nil
+	} else if absolute == "/" {
+		absolute = ""
+	}
+	return filePath{start + "/" + path, absolute + "/" + path}, err
+}
+
+// fileCall is a call at whose start a thread has stopped.
+type fileCall struct {
+	callArguments
+	thread  thread
+	atStart registers
+}
+
+func (t thread) fileCall() (fileCall, error) {
+	r, err := t.registers()
+	if err != nil {
+		return fileCall{}, err
+	}
+	return fileCall{readArguments(r), t, r}, nil
+}
+
+func (c fileCall) path() (filePath, error) {
+	return c.thread.pathAt(c.folder, *c.atStart.argument(c.pathArgument))
+}
+
+// setPath puts the text on the thread's stack, beyond the part that a function may use unannounced.
+func (c fileCall) setPath(path string) error {
+	const redZone = 128
+	address := c.atStart.stack() - redZone - uint64(len(path)+1)
+	if _, err := unix.PtracePokeData(int(c.thread), uintptr(address), append([]byte(path), 0)); err != nil {
+		return err
+	}
+	return c.setPathAddress(address)
+}
+
+func (c fileCall) setPathAddress(address uint64) error {
+	r := c.atStart
+	*r.argument(c.pathArgument) = address
+	return unix.PtraceSetRegs(int(c.thread), &r.PtraceRegs)
+}
+
+func (c fileCall) result() int64 {
+	r, _ := c.thread.registers()
+	return int64(*r.result())
+}
+
+// finish gives the thread its argument back, since a system call keeps them.
+func (c fileCall) finish(result int64) {
+	r, _ := c.thread.registers()
+	*r.argument(c.pathArgument) = *c.atStart.argument(c.pathArgument)
+	*r.result() = uint64(result)
+	_ = unix.PtraceSetRegs(int(c.thread), &r.PtraceRegs)
+	c.thread.resume(unix.PTRACE_CONT, 0)
+}
