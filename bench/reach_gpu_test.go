@@ -27,6 +27,24 @@ func TestGPUKernelsThatStrideGetAGrid(t *testing.T) {
 	}
 }
 
+func TestGPUASmallErrorOfSurplusBlocksShowsInASumThatVaries(t *testing.T) {
+	p := profiledOnGPU(t, buildPrograms(t, true, "lastblock")["lastblock"])
+	assert.Contains(t, p.verdicts(), results.NeedsBoundsCheck, p.output)
+	if advice := p.kernel.Advice(); advice != nil {
+		assert.True(t, advice.Launch.GridFormula.IsZero(), p.output)
+	}
+}
+
+func TestGPUOnlyTheUsedPartsOfAPoolAreSaved(t *testing.T) {
+	path, out := buildPrograms(t, true, "pool")["pool"], t.TempDir()
+	output := command(t, 0, "sweep", "profile", "--max-bytes", "2^28", "--out", out, "--", path)
+	p, err := results.LoadProfile(out)
+	require.NoError(t, err)
+	gains(t, profiled{p, &p.Kernels[0], path, output})
+	printed := checksumPattern.FindAllStringSubmatch(output, 2)
+	assert.Equal(t, printed[0][1], printed[1][1], "the second run is left as it was")
+}
+
 func TestGPUPinnedMemoryAndCachePoliciesAreReplayed(t *testing.T) {
 	path, out := buildPrograms(t, true, "pinned")["pinned"], t.TempDir()
 	output := command(t, 0, "sweep", "profile", "--keep-captures", "--out", out, "--", path)

@@ -8,8 +8,8 @@ import (
 	"github.com/blocksweep/blocksweep/internal/dim"
 )
 
-// MostThreadsAlongX keeps the index of a kernel's loop within an int.
-const MostThreadsAlongX = 1 << 30
+// MostThreadsAlongX bounds a new grid. A loop's index passes the problem's size by up to that, and is often an int.
+const MostThreadsAlongX = 1 << 26
 
 // Formula is a grid's blocks along x: a multiple of the SMs, or else what an argument's count of elements takes. The zero value is none.
 type Formula struct {
@@ -17,6 +17,7 @@ type Formula struct {
 
 	SizeArgument     int `json:"size_argument,omitempty"` // the kernel's first is 1
 	ElementsPerBlock int `json:"elements_per_block,omitempty"`
+	MostBlocks       int `json:"most_blocks,omitempty"`
 }
 
 // Choice is a block, with a grid of its own. With no Formula, the grid follows the block as the kernel's rule says.
@@ -33,14 +34,14 @@ func (f Formula) Blocks(sms int, arguments [][]byte) int {
 	if f.SizeArgument == 0 {
 		return f.BlocksPerSM * sms
 	}
-	return int(IntegerIn(arguments[f.SizeArgument-1])/int64(f.ElementsPerBlock)) + 1
+	return min(int(IntegerIn(arguments[f.SizeArgument-1])/int64(f.ElementsPerBlock))+1, f.MostBlocks)
 }
 
 // String is the formula in C.
 func (f Formula) String() string {
 	switch {
 	case f.SizeArgument > 0:
-		return fmt.Sprintf("n / %d + 1", f.ElementsPerBlock)
+		return fmt.Sprintf("min(n / %d + 1, %d)", f.ElementsPerBlock, f.MostBlocks)
 	case f.BlocksPerSM == 1:
 		return "sms"
 	}

@@ -84,7 +84,8 @@ type LaunchChange struct {
 func (l LaunchChange) forLibrary() blockChange {
 	c := blockChange{
 		Block: toDim3(l.Block), LeastShared: workload.MinShrunkSharedBytes,
-		Blocks: uint32(l.Formula.BlocksPerSM * l.SMs), SizeArgument: uint32(l.Formula.SizeArgument), ElementsPerBlock: uint32(l.Formula.ElementsPerBlock),
+		Blocks: uint32(l.Formula.BlocksPerSM * l.SMs), SizeArgument: uint32(l.Formula.SizeArgument),
+		ElementsPerBlock: uint32(l.Formula.ElementsPerBlock), MostBlocks: uint32(l.Formula.MostBlocks),
 	}
 	c.GridRule = map[workload.GridRule]uint32{workload.TotalThreadsFixed: totalFixed, workload.GridFixed: gridFixed}[l.Rule.Grid]
 	if l.Rule.SharedGrowsWithBlock {

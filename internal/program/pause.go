@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/limit"
 )
@@ -136,6 +137,11 @@ type Context struct {
 
 // Context is the launch's.
 func (p *Paused) Context() Context { return Context{p.pid, p.description.Context} }
+
+// NoChange leaves the launch as the program has it.
+func (p *Paused) NoChange() LaunchChange {
+	return LaunchChange{Choice: grid.Choice{Block: p.Geometry.Block}, Rule: workload.GeometryRule{Grid: workload.GridFixed}}
+}
 
 // RefusedError is the driver's answer to a launch that it does not start. The program is none the worse for it.
 type RefusedError struct{ DriverError }

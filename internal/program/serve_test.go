@@ -16,7 +16,7 @@ import (
 
 // The test is its own program, which pauses once and ends there.
 func TestAVisitThatOutlastsTheProgramStillAbandonsTheRun(t *testing.T) {
-	if folder := os.Getenv(folderEnvVar); folder != "" {
+	if folder := os.Getenv("TEST_RUN_FOLDER"); folder != "" {
 		connection, err := net.Dial("unixpacket", filepath.Join(folder, "socket"))
 		require.NoError(t, err)
 		require.NoError(t, binary.Read(connection, binary.NativeEndian, &request{}))
@@ -26,6 +26,7 @@ func TestAVisitThatOutlastsTheProgramStillAbandonsTheRun(t *testing.T) {
 	folder, err := scratch.New()
 	require.NoError(t, err)
 	defer folder.Remove()
+	t.Setenv("TEST_RUN_FOLDER", filepath.Join(folder.Path, "run"))
 	p := &Program{command: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, scratch: folder, preloadLibrary: "libc.so.6", input: &replayableStdin{fileOffset: -1}}
 	outcome, err := p.runWith(runSetup{runPlan: runPlan{Purpose: checkingRun}, onPause: func(paused *Paused) bool {
 		assert.ErrorIs(t, paused.Launch(), ErrProgramEnded)

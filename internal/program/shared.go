@@ -105,7 +105,7 @@ type blockChange struct {
 	Blocks           uint32
 	SizeArgument     uint32
 	ElementsPerBlock uint32
-	Unused           uint32
+	MostBlocks       uint32
 }
 type launchOrder struct {
 	Key      uint64

@@ -15,7 +15,7 @@ func gridFormulaSentence(k *results.ProgramKernel, l results.TimedLaunch) string
 	const strides = "The kernel strides over its grid, so any grid covers the problem. "
 	switch f := l.GridFormula; {
 	case f.SizeArgument > 0:
-		return strides + fmt.Sprintf("n is its argument %d, which makes %s here. If n can pass 2^30, the loop's index needs 64 bits.", f.SizeArgument, count.Of(l.Grid.X, "block"))
+		return strides + fmt.Sprintf("n is its argument %d, which makes %s here.", f.SizeArgument, count.Of(l.Grid.X, "block"))
 	case f.BlocksPerSM > 0:
 		return strides + fmt.Sprintf("sms is cudaDevAttrMultiProcessorCount: %d here, which makes %s.", k.Run.Device.SMs, count.Of(l.Grid.X, "block"))
 	}

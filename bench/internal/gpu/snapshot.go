@@ -87,6 +87,12 @@ func replayOf(s *Session, l Launch, other int) (replay.Kernel, error) {
 	}}, nil
 }
 
+func referenceOf(s *Session, input replay.SecondInput) (replay.Kernel, error) {
+	l := s.job.CapturedLaunch()
+	l.Grid.X = cmp.Or(input.ReferenceBlocks, l.Grid.X)
+	return replayOf(s, l, input.ArgumentSet)
+}
+
 // CalibrateReplay is replay.Memory.Calibrate.
 type CalibrateReplay struct{ KnownRules replay.Rules }
 
@@ -113,7 +119,7 @@ func (FindOverwritten) run(s *Session) ([]int, error) {
 type MakeSecondInput struct{ Rules replay.Rules }
 
 func (q MakeSecondInput) run(s *Session) (written int64, err error) {
-	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.ArgumentSet)
+	own, err := referenceOf(s, q.Rules.SecondInput)
 	if err != nil {
 		return 0, err
 	}
@@ -128,7 +134,7 @@ type Replay struct {
 }
 
 func (q Replay) run(s *Session) (replay.Trial, error) {
-	own, err := replayOf(s, s.job.CapturedLaunch(), q.Rules.ArgumentSet)
+	own, err := referenceOf(s, q.Rules.SecondInput)
 	if err != nil {
 		return replay.Trial{}, err
 	}

@@ -119,8 +119,9 @@ func multiplesOfSMs(s *engine.Sweep, base *results.Point) (formulas []grid.Formu
 
 // formulasOfSize go from 16 elements a thread to one.
 func formulasOfSize(s *engine.Sweep, base *results.Point) (formulas []grid.Formula) {
+	threads := base.BlockDim().X
 	for each := 16; each >= 1 && s.OtherGrids.SizeArgument > 0; each /= 2 {
-		formulas = append(formulas, grid.Formula{SizeArgument: s.OtherGrids.SizeArgument, ElementsPerBlock: each * base.BlockDim().X})
+		formulas = append(formulas, grid.Formula{SizeArgument: s.OtherGrids.SizeArgument, ElementsPerBlock: each * threads, MostBlocks: grid.MostThreadsAlongX / threads})
 	}
 	return formulas
 }

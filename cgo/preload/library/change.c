@@ -22,7 +22,8 @@ static uint64_t blocks_for_argument(const struct launch *launch, const struct bl
     if (!value || bytes > sizeof elements) return 0;
     memcpy(&elements, value, bytes);
     if (bytes == sizeof(int32_t)) elements = (int32_t)elements;
-    return (uint64_t)((elements / change->elements_per_block) + 1);
+    int64_t blocks = (elements / change->elements_per_block) + 1;
+    return (uint64_t)(blocks < change->most_blocks ? blocks : change->most_blocks);
 }
 
 bool apply_change(struct launch *launch, const struct block_change *change) {

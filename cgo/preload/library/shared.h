@@ -115,7 +115,7 @@ struct block_change {
     struct dim3 block;
     uint32_t grid_rule, shared_grows, least_shared;
     // A kernel that strides may get another grid along x: so many blocks, or one for so many of the elements that an argument counts.
-    uint32_t blocks, size_argument, elements_per_block, unused;  // the first argument is 1
+    uint32_t blocks, size_argument, elements_per_block, most_blocks;  // the first argument is 1
 };
 
 // The file "orders" says which launches to save, check or replace.

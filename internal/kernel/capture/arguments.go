@@ -14,6 +14,9 @@ const maxOtherArgumentSets = 8
 
 // AddOtherArgumentSets keeps the first few sets that differ from the launch's own. In each, an argument starts at a multiple of 8 bytes.
 func (c *Capture) AddOtherArgumentSets(packed [][]byte) {
+	if c.hasPoolParts { // other arguments would lead out of them
+		return
+	}
 	for _, data := range packed {
 		other := c.unpackArguments(data)
 		same := func(known [][]byte) bool { return slices.EqualFunc(known, other, bytes.Equal) }

@@ -50,6 +50,7 @@ type Capture struct {
 	// OtherArgumentSets are those of some other launches with the same geometry, but with this one's pointers.
 	OtherArgumentSets [][][]byte `json:"other_arguments,omitempty"`
 	unreadWords       [][]bool   // of each argument; nil if that is not known
+	hasPoolParts      bool       // in the place of whole allocations
 	// FirstSweep is nil until the launch has been swept.
 	FirstSweep *Findings `json:"found,omitempty"`
 }

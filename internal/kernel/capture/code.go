@@ -52,14 +52,13 @@ func (r *CodeReader) read(image []byte, arch int) (*module, error) {
 	return r.modules[key], nil
 }
 
-// unreadWords trusts PTX beside a cubin only if it is for the same architecture, since __CUDA_ARCH__ can change what a kernel reads.
-func (m *module) unreadWords(symbol string, arch int) [][]bool {
-	if m.loaded.PTX != "" {
-		return m.loaded.UnreadParameterWords(symbol, 0)
-	} else if o := m.withPTX(); o != nil {
-		return o.UnreadParameterWords(symbol, arch)
+// trustedPTX takes PTX beside a cubin only if it is for the same architecture, since __CUDA_ARCH__ can change what a kernel reads.
+// Otherwise it returns code that has none.
+func (m *module) trustedPTX(arch int) *object.Object {
+	if m.loaded.PTX == "" && m.withPTX() != nil && m.withPTX().HasPTXFor(arch) {
+		return m.withPTX()
 	}
-	return nil
+	return m.loaded
 }
 
 // WithUnreadWordsZeroed clears the words that the kernel never loads. A lambda often holds all of a program's pointers, and uses a few.

@@ -12,6 +12,8 @@ const lowestAddress, highestAddress = 1 << 32, 1 << 57
 // Span is a range of addresses.
 type Span struct{ Start, End uint64 }
 
+func (s Span) bytes() uint64 { return s.End - s.Start }
+
 // spans are ascending, and do not overlap.
 type spans []Span
 
@@ -54,4 +56,19 @@ func pointersIn(data []byte, mapped spans) (found []uint64) {
 		}
 	}
 	return found
+}
+
+// MovePointers points the arguments that lead into an allocation at its copy. A pointer to its end moves too, unless one of the others starts there.
+func MovePointers(arguments [][]byte, from Span, to uint64, others []Span) {
+	end := from.End
+	if !slices.ContainsFunc(others, func(other Span) bool { return other.Start == from.End }) {
+		end++
+	}
+	for _, argument := range arguments {
+		for word := range slices.Chunk(argument, 8) {
+			if len(word) == 8 && (spans{{from.Start, end}}).contains(binary.LittleEndian.Uint64(word)) {
+				binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)-from.Start+to)
+			}
+		}
+	}
 }

@@ -61,6 +61,8 @@ type SaveOptions struct {
 	Code *CodeReader
 	// KeepUnreadPointers also saves what the arguments point to and this kernel never reads, since an edited one may.
 	KeepUnreadPointers bool
+	// FindPoolParts returns the memory that such a launch uses, or nil if it cannot tell. Without it, whole allocations are saved.
+	FindPoolParts func(PoolLaunch) ([]Span, error)
 }
 
 // SaveLaunch saves a launch into c.Dir, which must not exist. c has what is known without the program, and gets the rest.
@@ -119,9 +121,19 @@ func (t *captureWriter) saveLaunch(code *dataFile, o SaveOptions) (err error) {
 	if t.addressSpace, err = t.program.AddressSpace(); err != nil {
 		return err
 	}
-	variables, err := t.saveCode(code, o)
+	m, err := t.saveCode(code, o)
 	if err != nil {
 		return err
+	}
+	variables, err := t.addVariables(m.loaded)
+	if err != nil {
+		return err
+	}
+	parts, err := t.findPoolParts(o.FindPoolParts, func() string { return m.trustedPTX(o.Arch).PTX })
+	if err != nil {
+		return err
+	} else if parts != nil {
+		return t.savePoolParts(parts)
 	}
 	if err := t.followArguments(); err != nil {
 		return err
@@ -232,8 +244,7 @@ func (t *captureWriter) addRegion(r *regionBeingSaved) error {
 // PointersToCode is what a capture may lack of a kernel that calls through pointers. They lead into the program's own copy of the code.
 const PointersToCode = "pointers to device functions"
 
-// saveCode adds the module's variables, and returns them.
-func (t *captureWriter) saveCode(file *dataFile, o SaveOptions) (variables []workload.Region, err error) {
+func (t *captureWriter) saveCode(file *dataFile, o SaveOptions) (*module, error) {
 	if t.Attributes.JITOptions[workload.JITGlobalSymbolCount] > 0 {
 		return nil, errors.New("its code is linked to the host's memory with CU_JIT_GLOBAL_SYMBOL_NAMES; pass that data in an argument")
 	}
@@ -249,7 +260,7 @@ func (t *captureWriter) saveCode(file *dataFile, o SaveOptions) (variables []wor
 	file.append(m.image)
 	isStruct := func(argument []byte) bool { return len(argument) > 8 }
 	if !o.KeepUnreadPointers && slices.ContainsFunc(t.Arguments, isStruct) {
-		t.unreadWords = m.unreadWords(t.Symbol, o.Arch)
+		t.unreadWords = m.trustedPTX(o.Arch).UnreadParameterWords(t.Symbol)
 	}
 	loaded := m.loaded
 	entry, _ := loaded.Entry(t.Symbol) // the replay reports a kernel that is not there
@@ -260,6 +271,10 @@ func (t *captureWriter) saveCode(file *dataFile, o SaveOptions) (variables []wor
 	if t.IgnoresThreadIdx = entry.IgnoresThreadIdx; loaded.CallsThroughPointers {
 		t.NotCaptured = cmp.Or(t.NotCaptured, PointersToCode)
 	}
+	return m, nil
+}
+
+func (t *captureWriter) addVariables(loaded *object.Object) (variables []workload.Region, err error) {
 	for _, v := range loaded.Variables {
 		// Strings and tables of functions hold addresses that a new module has its own of.
 		if !v.PointsToCode && !strings.ContainsAny(v.Name, "$.") && !strings.HasPrefix(v.Name, "_ZTV") && !strings.HasPrefix(v.Name, "__unnamed_") {

@@ -47,7 +47,7 @@ func (p *program) Allocation(address uint64) (Allocation, error) {
 }
 
 func (p *program) Read(span Span, visit func([]byte) error) (err error) {
-	for piece := range slices.Chunk(p.memory[(span.Start-base)>>26], 1<<20) {
+	for piece := range slices.Chunk(p.memory[(span.Start-base)>>26][span.Start%(1<<26):][:span.bytes()], 1<<20) {
 		if err == nil {
 			err = visit(piece)
 		}
@@ -82,7 +82,7 @@ func TestAPointerThatIsNeverLoadedIsNotFollowed(t *testing.T) {
 	for keepsUnread, regions := range map[bool]int{false: 1, true: 2} {
 		c := &Capture{Dir: filepath.Join(t.TempDir(), "k"), Symbol: "k"}
 		p := &programWithStruct{program{[][]byte{make([]byte, 64), make([]byte, 64)}, func() {}}}
-		require.NoError(t, c.SaveLaunch(p, SaveOptions{MemoryLimits{AllowedBytes: 1 << 20, GPUBytes: 1 << 30}, 90, &CodeReader{}, keepsUnread}))
+		require.NoError(t, c.SaveLaunch(p, SaveOptions{MemoryLimits{AllowedBytes: 1 << 20, GPUBytes: 1 << 30}, 90, &CodeReader{}, keepsUnread, nil}))
 		require.Len(t, c.Regions, regions)
 		assert.Equal(t, addressOf(1), c.Regions[regions-1].Address)
 		assert.Equal(t, pointers(addressOf(0), addressOf(1)), c.Arguments[0])

@@ -64,10 +64,14 @@ func ReadPTX(text string) (*Object, error) {
 	return o, nil
 }
 
-// UnreadParameterWords is ptx.Module's. It is nil unless there is PTX that was made for this architecture, as in 90, or for any if that is 0.
-func (o *Object) UnreadParameterWords(name string, arch int) [][]bool {
-	isForArch := func(target string) bool { return strings.TrimRight(target, "af") == fmt.Sprint("sm_", arch) }
-	if o.PTX == "" || arch != 0 && !slices.ContainsFunc(o.module.Target.Values, isForArch) {
+// HasPTXFor reports whether there is PTX whose target is this very architecture, as in 90.
+func (o *Object) HasPTXFor(arch int) bool {
+	return o.PTX != "" && slices.ContainsFunc(o.module.Target.Values, func(target string) bool { return strings.TrimRight(target, "af") == fmt.Sprint("sm_", arch) })
+}
+
+// UnreadParameterWords is ptx.Module.UnreadParameterWords. It is nil if there is no PTX.
+func (o *Object) UnreadParameterWords(name string) [][]bool {
+	if o.PTX == "" {
 		return nil
 	}
 	unread, _ := o.module.UnreadParameterWords(name) // the replay reports a kernel that is not there

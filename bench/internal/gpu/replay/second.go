@@ -28,6 +28,8 @@ type SecondInput struct {
 	Level ScrambleLevel
 	// ArgumentSet is 0 for the saved launch's arguments, and n for the nth of Snapshot.OtherArguments.
 	ArgumentSet int
+	// ReferenceBlocks is the grid along x of the launch that is taken as right, if not the program's.
+	ReferenceBlocks int
 }
 
 // scrambleOnlyGaps is no second input, since it leaves all that a right launch reads.

@@ -38,6 +38,17 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 	if err != nil {
 		return nil, err
 	}
+	return withChecks(c, scope, addition{})
+}
+
+// addition is code that uses the checks' addresses.
+type addition struct {
+	declarations string
+	// afterCheck follows the check of an access through an argument's pointer, with its address in %sweep_at.
+	afterCheck func(a ptx.Access, target int) string
+}
+
+func withChecks(c *rewrite.Copy, scope Scope, added addition) (*Copy, error) {
 	calls := c.Calls(c.Kernel)
 	for _, name := range calls.CalleeNames {
 		hasBody := slices.ContainsFunc(calls.ReachedFunctions, func(f *ptx.Function) bool { return f.Name == name })
@@ -46,8 +57,9 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 		}
 	}
 	trackLocalArrays(c)
-	w := checkWriter{Copy: &Copy{targets: []origin{{kind: mixed}}}, out: c, variables: usedVariables(c, calls.ReachedFunctions), scope: scope}
+	w := checkWriter{Copy: &Copy{targets: []origin{{kind: mixed}}}, out: c, variables: usedVariables(c, calls.ReachedFunctions), scope: scope, addition: added}
 	var hoisted strings.Builder
+	hoisted.WriteString(added.declarations)
 	slices.SortFunc(calls.ReachedFunctions, func(a, b *ptx.Function) int { return a.Start - b.Start })
 	for _, f := range calls.ReachedFunctions {
 		// The search for an address must see the shared arrays that nvcc declares inside a function.
@@ -62,7 +74,7 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 		}
 	}
 	bytes := w.ReadbackBytes() + rangeBytes*limit.CaptureAllocations
-	text, err = c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", VariableName, bytes, &hoisted, searchSignaturePTX), true)
+	text, err := c.EditedPTXWith(fmt.Sprintf("\n.visible .global .align 16 .b8 %s[%d];\n%s%s;\n", VariableName, bytes, &hoisted, searchSignaturePTX), true)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +96,7 @@ type checkWriter struct {
 	out       *rewrite.Copy
 	variables map[string]ptx.Declaration
 	scope     Scope
+	addition
 }
 
 // accessesToCheck returns those that need a check, and fails for an instruction that cannot have one.
@@ -174,7 +187,11 @@ func (w checkWriter) accessCheckPTX(a ptx.Access, from origin) (code string, cou
 	if a.Guard != "" {
 		test += " and.pred %sweep_out, %sweep_out, " + a.Guard + ";"
 	}
-	return fmt.Sprintf("{ .reg .b64 %%sweep_at; %s %s %s @%%sweep_out bra sweep_outside_%d; }\n\t", registersPTX, address, test, counter), counter
+	after := ""
+	if from.kind == argumentPointer && w.afterCheck != nil {
+		after = w.afterCheck(a, target)
+	}
+	return fmt.Sprintf("{ .reg .b64 %%sweep_at; %s %s %s @%%sweep_out bra sweep_outside_%d; %s}\n\t", registersPTX, address, test, counter, after), counter
 }
 
 const keepLow32PTX = "cvt.u32.u64 %sweep_word, %sweep_at; cvt.u64.u32 %sweep_at, %sweep_word; "

@@ -36,13 +36,20 @@ type Bounds struct {
 	Arguments   [][]byte
 }
 
-// allocationOf returns the allocation that a target must stay in. It is false if that is not known.
-func (b Bounds) allocationOf(target origin) (Allocation, bool) {
+func (b Bounds) pointerOf(target origin) (address uint64, isKnown bool) {
 	place := target.place
 	if target.kind != argumentPointer || place.ParameterIndex >= len(b.Arguments) || place.Offset < 0 || place.Offset+8 > len(b.Arguments[place.ParameterIndex]) {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(b.Arguments[place.ParameterIndex][place.Offset:]), true
+}
+
+// allocationOf returns the allocation that a target must stay in. It is false if that is not known.
+func (b Bounds) allocationOf(target origin) (Allocation, bool) {
+	address, isKnown := b.pointerOf(target)
+	if !isKnown {
 		return Allocation{}, false
 	}
-	address := binary.LittleEndian.Uint64(b.Arguments[place.ParameterIndex][place.Offset:])
 	if i := slices.IndexFunc(b.Allocations, func(a Allocation) bool { return address-a.Start < a.Bytes }); i >= 0 {
 		return b.Allocations[i], true
 	}

@@ -8,9 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite/bounds"
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
-	"github.com/blocksweep/blocksweep/internal/grid"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
-	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/results"
@@ -65,7 +63,7 @@ func (m *pausedLaunch) hashRegions() error {
 
 // launch runs the kernel on what the memory holds now. With no candidate, it is the program's own launch.
 func (m *pausedLaunch) launch(f program.Function, c *results.Candidate) error {
-	change := program.LaunchChange{Choice: grid.Choice{Block: m.paused.Geometry.Block}, Rule: workload.GeometryRule{Grid: workload.GridFixed}}
+	change := m.paused.NoChange()
 	if c != nil {
 		change = m.edit.ChangeFor(c)
 	}

@@ -1,7 +1,6 @@
 package proof
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/verify/agree"
 	"github.com/blocksweep/blocksweep/cgo/cuda"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 )
 
@@ -75,20 +75,8 @@ func (c *launchChecker) snapshotPausedLaunch(s *editUnderCheck, paused *program.
 // pointArgumentsAtCopy keeps trials out of pinned memory, which the program's other threads may be reading and writing.
 func (m *pausedLaunch) pointArgumentsAtCopy(p *watchedRegion) {
 	to := uint64(p.Got.Address)
-	for _, argument := range m.arguments {
-		for word := range slices.Chunk(argument, 8) {
-			if len(word) == 8 && m.pointsIntoOrJustPast(p, binary.LittleEndian.Uint64(word)) {
-				binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)-p.span.Start+to)
-			}
-		}
-	}
+	capture.MovePointers(m.arguments, p.span, to, lists.Map(m.regions, func(other *watchedRegion) capture.Span { return other.span }))
 	p.span, p.isChanged = capture.Span{Start: to, End: to + uint64(p.Bytes)}, true
-}
-
-// pointsIntoOrJustPast takes a pointer to a region's end as its own, unless another region starts there.
-func (m *pausedLaunch) pointsIntoOrJustPast(p *watchedRegion, address uint64) bool {
-	startsThere := func(other *watchedRegion) bool { return other.span.Start == address }
-	return address-p.span.Start < uint64(p.Bytes) || address == p.span.End && !slices.ContainsFunc(m.regions, startsThere)
 }
 
 func (m *pausedLaunch) findRegions() error {

@@ -142,6 +142,10 @@ func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() wo
 			side = i
 		}
 	}
+	if s.lacksSecondInput() && !s.strides(side) { // the program's input may leave nothing to do for the threads that are missing
+		s.whyUnproven = noSecondInputReason
+		return ""
+	}
 	fewer := s.ownGeometry
 	fewer.Grid = s.ownLaunchWithBlocks(side, sides[side]*tried.Count()/s.ownGeometry.Block.Count()).Grid
 	if fewer == s.ownGeometry || !s.judge(fewer).Right() {
@@ -153,10 +157,7 @@ func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() wo
 		}
 		return workload.GridFixed
 	}
-	var strides bool
-	if s.err == nil {
-		strides, s.err = s.Strides(s.ctx, side, s.hints)
-	}
+	strides := s.strides(side)
 	if !strides && !s.hints.HasPTX {
 		s.whyUnproven = "a part of its grid gives the same result, so nothing shows that another size does all of its work"
 		return ""
@@ -168,6 +169,13 @@ func (s *ruleSearch) ruleIfFewerThreadsPass(tried dim.Dim, withThreads func() wo
 	return threads
 }
 
+func (s *ruleSearch) strides(side int) (strides bool) {
+	if s.err == nil {
+		strides, s.err = s.Strides(s.ctx, side, s.hints)
+	}
+	return strides
+}
+
 // ruleForSingleBlock tells a block that loops over its work from one with threads to spare, which a larger problem would need.
 // More blocks of a kernel that ignores blockIdx would race for the same work, and could pass by luck.
 func (s *ruleSearch) ruleForSingleBlock(withThreads func() workload.GridRule) workload.GridRule {
@@ -176,8 +184,7 @@ func (s *ruleSearch) ruleForSingleBlock(withThreads func() workload.GridRule) wo
 	}
 	threads := withThreads()
 	if threads != "" && !s.hints.HasPTX && s.err == nil {
-		var strides bool
-		if strides, s.err = s.Strides(s.ctx, 0, s.hints); strides {
+		if s.strides(0) {
 			return threads
 		}
 		s.whyUnproven = "its one block gives the same result with fewer threads and with more blocks, and with no PTX nothing shows which is safe"

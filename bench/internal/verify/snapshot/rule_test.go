@@ -22,6 +22,7 @@ type fakeKernel struct {
 	seldom      bool // it writes hardly anything
 	noSecond    bool // it writes nothing on any other input
 	varies      bool
+	writesAll   bool // of the program's input
 	// wrongOnSecond and wrongOnOthers are sizes that only the second input shows to be wrong, and only other arguments.
 	wrongOnSecond, wrongOnOthers int
 	faults                       int
@@ -40,7 +41,11 @@ func (k *fakeKernel) Do(_ context.Context, request any) (any, error) {
 		if k.varies {
 			return replay.Calibration{Result: results.ReplayVaries}, nil
 		}
-		return replay.Calibration{Result: results.ReplayIdentical, Trial: replay.Trial{RoughTimeUS: 100}}, nil
+		c := replay.Calibration{Result: results.ReplayIdentical, Trial: replay.Trial{RoughTimeUS: 100}}
+		if k.writesAll {
+			c.WordsWritten = ownThreads
+		}
+		return c, nil
 	case gpu.MakeSecondInput:
 		if k.noSecond {
 			return int64(0), nil
@@ -97,6 +102,9 @@ func TestTheRuleIsFoundByTrial(t *testing.T) {
 		"a search passes on any grid by luck": {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Grid.X >= 64 }, seldom: true}, withPTX, workload.ThreadsPerSideFixed, ""},
 		"a size that is compiled in":          {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Block.X == 256 }}, withPTX, "", "give another result or fault"},
 		"no second input":                     {fakeKernel{isRight: coversAll, noSecond: true}, withPTX, "", noSecondInputReason},
+		"none, and every thread is needed":    {fakeKernel{isRight: coversAll, noSecond: true, writesAll: true}, withPTX, workload.ThreadsPerSideFixed, ""},
+		"none, and it strides":                {fakeKernel{isRight: always, noSecond: true, writesAll: true}, readsGrid, workload.ThreadsPerSideFixed, ""},
+		"none, and half a row may be skipped": {fakeKernel{isRight: aRowABlock, noSecond: true, writesAll: true}, withPTX, "", noSecondInputReason},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, _ := replayerOf(t, &c.kernel)

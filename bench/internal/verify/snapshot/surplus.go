@@ -33,38 +33,54 @@ func (v *verifier) whyAnyGridIsUnsafe(ctx context.Context) (results.Verdict, err
 // surplusGrid has twice as many threads along x as there are elements, and a block for each of whatever an integer argument may count.
 // It is false if that is too large to launch.
 func (v *verifier) surplusGrid() (gpu.Launch, bool) {
-	const mostRows, mostThreads = 1 << 21, 1 << 33
+	const mostRows, mostThreadsAlongX, mostThreads = 1 << 21, 1 << 30, 1 << 33
 	grids, own := v.sweep.OtherGrids, v.job.CapturedLaunch()
 	elements, blocks := grids.MostElements, int64(own.Grid.X)
-	if 2*elements > grid.MostThreadsAlongX && grids.SizeArgument > 0 { // the bound is in bytes where the type is not known
-		elements = max(grid.MostThreadsAlongX/2, grid.IntegerIn(grids.Arguments[grids.SizeArgument-1]))
+	if 2*elements > mostThreadsAlongX && grids.SizeArgument > 0 { // the bound is in bytes where the type is not known
+		elements = max(mostThreadsAlongX/2, grid.IntegerIn(grids.Arguments[grids.SizeArgument-1]))
 	}
 	for _, argument := range grids.Arguments {
-		if rows := grid.IntegerIn(argument); rows <= min(mostRows, elements, grid.MostThreadsAlongX/2/int64(own.Block.X)) {
+		if rows := grid.IntegerIn(argument); rows <= min(mostRows, elements, mostThreadsAlongX/2/int64(own.Block.X)) {
 			blocks = max(blocks, rows)
 		}
 	}
 	l := v.ownLaunchWithBlocks(0, int(2*max(blocks, elements/int64(own.Block.X), 1)))
-	return l, int64(l.Grid.X)*int64(l.Block.X) <= grid.MostThreadsAlongX && int64(l.Grid.Count())*int64(l.Block.Count()) <= mostThreads
+	return l, int64(l.Grid.X)*int64(l.Block.X) <= mostThreadsAlongX && int64(l.Grid.Count())*int64(l.Block.Count()) <= mostThreads
 }
 
-// isSurplusGridHarmless allows a kernel that does not repeat to the bit much rounding, since so many blocks add floats as no advised grid would.
-// Threads that repeat an element's work would change its sums by far more.
+// isSurplusGridHarmless allows for a kernel that adds floats in any order. On so many blocks it rounds as on no advised grid,
+// so it is held only loosely to the program's result, and closely to its own on half of those blocks, which still have a thread for each element.
 func (v *verifier) isSurplusGridHarmless(ctx context.Context) (bool, error) {
-	const tolerance = 0.1
+	const looseTolerance = 0.1
 	l, fits := v.surplusGrid()
 	if !fits {
 		return false, nil
 	} else if v.record.Result == results.ReplayIdentical {
 		return v.isHarmless(ctx, l, v.Judge, v.rules)
 	}
-	wide := replay.Rules{Slack: maps.Clone(v.rules.Slack)}
+	if err := v.findSecondInput(ctx); err != nil {
+		return false, err
+	}
+	// The second shows one element too many in each surplus block.
+	loose, tight := v.rulesWithTolerance(looseTolerance), v.rulesWithTolerance(0.25/float64(l.Block.Count()))
+	tight.ReferenceBlocks = l.Grid.X / 2
+	return v.isHarmless(ctx, l, func(ctx context.Context, l gpu.Launch) (Verdict, error) {
+		if verdict, err := v.replayOnce(ctx, l, loose, false); err != nil || !verdict.Right() {
+			return verdict, err
+		}
+		return v.replayOnce(ctx, l, tight, true)
+	}, loose)
+}
+
+// rulesWithTolerance gives it to all the floats that the launch changes.
+func (v *verifier) rulesWithTolerance(tolerance float64) replay.Rules {
+	rules := replay.Rules{Slack: maps.Clone(v.rules.Slack), SecondInput: v.rules.SecondInput}
 	for i, r := range v.job.Snapshot.Regions {
 		if r.GuessedFloatType != 0 && r.Changes != nil {
-			slack := wide.Slack[i]
+			slack := rules.Slack[i]
 			slack.ToleranceFactor = tolerance / r.GuessedFloatType.DefaultTolerance()
-			wide.Slack[i] = slack
+			rules.Slack[i] = slack
 		}
 	}
-	return v.isHarmless(ctx, l, func(ctx context.Context, l gpu.Launch) (Verdict, error) { return v.replayOnce(ctx, l, wide, false) }, wide)
+	return rules
 }

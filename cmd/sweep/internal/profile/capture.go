@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
@@ -111,6 +112,9 @@ func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *pro
 	options := capture.SaveOptions{
 		MemoryLimits: capture.MemoryLimits{AllowedBytes: p.MaxCaptureBytes, GPUBytes: device.MemoryBytes, BytesInBudget: bytesInBudget},
 		Arch:         compile.Arch(device.Limits), Code: &p.code, KeepUnreadPointers: p.KeepCaptures,
+	}
+	if !p.KeepCaptures { // an edited kernel may use more
+		options.FindPoolParts = func(launch capture.PoolLaunch) ([]capture.Span, error) { return bench.FindPoolParts(paused, launch) }
 	}
 	if err := c.SaveLaunch(paused, options); err != nil {
 		return err
