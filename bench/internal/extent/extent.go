@@ -15,7 +15,9 @@ import (
 
 // Find returns nil if it cannot tell. The parts may overlap.
 func Find(paused *program.Paused, launch capture.PoolLaunch) (parts []capture.Span, err error) {
-	copied, err := bounds.NewExtentsCopy(launch.PTX, launch.Symbol, counting.RegisterCapFor(paused.Registers))
+	// It holds for the copies of the memory too, since the same arguments are pointers there.
+	copied, err := bounds.NewExtentsCopy(launch.PTX, launch.Symbol, counting.RegisterCapFor(paused.Registers),
+		boundsAt(launch, lists.Map(launch.Allocations, func(s capture.Span) uint64 { return s.Start })))
 	if err != nil {
 		return nil, nil //nolint:nilerr // such a kernel gets whole allocations
 	}
@@ -25,22 +27,24 @@ func Find(paused *program.Paused, launch capture.PoolLaunch) (parts []capture.Sp
 	} else if err != nil {
 		return nil, err
 	}
-	allowed := bounds.Bounds{Arguments: lists.Map(launch.Arguments, slices.Clone)}
-	for i, span := range launch.Allocations {
-		capture.MovePointers(allowed.Arguments, span, snapshot.CopyAddresses[i], launch.Allocations)
-		allowed.Allocations = append(allowed.Allocations, bounds.Allocation{Start: snapshot.CopyAddresses[i], Bytes: span.End - span.Start})
-	}
-	extents, err := measure(paused, copied, launch.Symbol, allowed)
+	extents, err := measure(paused, copied, launch.Symbol, boundsAt(launch, snapshot.CopyAddresses))
 	return lists.Map(extents, func(e bounds.Extent) capture.Span {
 		start := launch.Allocations[e.Allocation].Start
 		return capture.Span{Start: start + e.StartOffset, End: start + e.EndOffset}
 	}), err
 }
 
-func measure(paused *program.Paused, copied bounds.ExtentsCopy, symbol string, allowed bounds.Bounds) ([]bounds.Extent, error) {
-	if !copied.KnowsAllPointers(allowed) {
-		return nil, nil
+// boundsAt moves the allocations to these addresses.
+func boundsAt(launch capture.PoolLaunch, addresses []uint64) bounds.Bounds {
+	allowed := bounds.Bounds{Arguments: lists.Map(launch.Arguments, slices.Clone)}
+	for i, span := range launch.Allocations {
+		capture.MovePointers(allowed.Arguments, span, addresses[i], launch.Allocations)
+		allowed.Allocations = append(allowed.Allocations, bounds.Allocation{Start: addresses[i], Bytes: span.End - span.Start})
 	}
+	return allowed
+}
+
+func measure(paused *program.Paused, copied bounds.ExtentsCopy, symbol string, allowed bounds.Bounds) ([]bounds.Extent, error) {
 	module, functions, err := paused.LoadPTX(copied.PTX, symbol)
 	if _, isRefused := errors.AsType[program.DriverError](err); isRefused { // as for PTX that is newer than the driver
 		return nil, nil

@@ -41,8 +41,9 @@ func NewCheckedCopy(text, entry string, registers int, scope Scope) (*Copy, erro
 	return withChecks(c, scope, addition{})
 }
 
-// addition is code that uses the checks' addresses.
+// addition is code that uses the checks' addresses at one launch.
 type addition struct {
+	launch       Bounds
 	declarations string
 	// afterCheck follows the check of an access through an argument's pointer, with its address in %sweep_at.
 	afterCheck func(a ptx.Access, target int) string
@@ -120,7 +121,7 @@ func accessesToCheck(in *ptx.Instruction) ([]ptx.Access, error) {
 }
 
 func (w checkWriter) addChecks(f *ptx.Function) error {
-	origins, exits := findOrigins(f, w.variables), map[int]bool{}
+	origins, exits := findOrigins(f, w.variables, w.launch), map[int]bool{}
 	for _, in := range f.Code().Instructions {
 		accesses, err := accessesToCheck(in)
 		if err != nil {

@@ -23,23 +23,27 @@ const (
 )
 
 // NewExtentsCopy is only for a kernel that can run on copies of its arguments' allocations, with no other effect, and ends whichever of its threads exit.
-func NewExtentsCopy(text, entry string, registers int) (ExtentsCopy, error) {
+func NewExtentsCopy(text, entry string, registers int, launch Bounds) (ExtentsCopy, error) {
 	c, err := rewrite.NewCopy(text, entry, registers)
 	if err != nil {
 		return ExtentsCopy{}, err
-	} else if !usesOnlyArguments(c) {
+	} else if !usesOnlyArguments(c, launch) {
 		return ExtentsCopy{}, errors.New("it may use memory that its arguments do not point to, or wait for another block")
 	}
 	declaration := fmt.Sprintf(".visible .global .align 16 .b8 %s[%d];\n", ExtentsVariableName, rangeBytes*mostExtentTargets)
-	checked, err := withChecks(c, OwnArray, addition{declaration, raiseExtentPTX})
-	if err == nil && len(checked.targets) > mostExtentTargets {
-		err = errors.New("it has too many pointers")
+	checked, err := withChecks(c, OwnArray, addition{launch, declaration, raiseExtentPTX})
+	if err != nil {
+		return ExtentsCopy{}, err
 	}
-	return ExtentsCopy{checked}, err
+	isUnknown := func(o Overrun) bool { return o.isUnchecked }
+	if len(checked.targets) > mostExtentTargets || slices.ContainsFunc(checked.Overruns(launch, make([]byte, checked.ReadbackBytes())), isUnknown) {
+		return ExtentsCopy{}, errors.New("it has too many pointers, or one that leads into none of the allocations")
+	}
+	return ExtentsCopy{checked}, nil
 }
 
-func usesOnlyArguments(c *rewrite.Copy) bool {
-	origins := findOrigins(c.Kernel, usedVariables(c, []*ptx.Function{c.Kernel}))
+func usesOnlyArguments(c *rewrite.Copy, launch Bounds) bool {
+	origins := findOrigins(c.Kernel, usedVariables(c, []*ptx.Function{c.Kernel}), launch)
 	isElsewhere := func(a ptx.Access) bool {
 		from := origins.of(a.Base)
 		isOwn := func(space string) bool { return space == "shared" || space == "local" }
@@ -64,11 +68,6 @@ func raiseExtentPTX(a ptx.Access, target int) string {
 		code += fmt.Sprintf("@%%sweep_out red.global.max.u64 [%s+%d], %%sweep_offset; ", ExtentsVariableName, rangeBytes*target+8*i)
 	}
 	return code
-}
-
-// KnowsAllPointers reports whether each that the kernel may use is null, or lies in one of the allocations.
-func (c ExtentsCopy) KnowsAllPointers(b Bounds) bool {
-	return !slices.ContainsFunc(c.Overruns(b, make([]byte, c.ReadbackBytes())), func(o Overrun) bool { return o.isUnchecked })
 }
 
 // ExtentsBytes is how much of that variable Extents reads.

@@ -63,10 +63,12 @@ type origins struct {
 	registers map[string]origin
 	variables map[string]ptx.Declaration
 	function  *ptx.Function
+	launch    Bounds
 }
 
-func findOrigins(f *ptx.Function, variables map[string]ptx.Declaration) origins {
-	o := origins{map[string]origin{}, variables, f}
+// findOrigins takes the bounds of the one launch that the copy is for, or none. They show the pointers that go to __ldg with no cvta.
+func findOrigins(f *ptx.Function, variables map[string]ptx.Declaration, launch Bounds) origins {
+	o := origins{map[string]origin{}, variables, f, launch}
 	rewrite.Propagate(f, o.registers, origin{}, math.MaxInt, func(in *ptx.Instruction, nth int, old origin) origin {
 		return mergeOrigins(old, o.ofResult(in, nth))
 	})
@@ -93,7 +95,11 @@ func (o origins) ofResult(in *ptx.Instruction, nth int) origin {
 	source := func(i int) origin { return o.of(sources[i].Base) }
 	switch index := o.function.ParameterIndex(sources[0].Base); {
 	case in.Is("ld") && in.HasModifier("param") && in.HasModifier("u64", "b64") && o.function.IsKernel && index >= 0:
-		return origin{kind: parameter, place: ptx.PointerPlace{ParameterIndex: index, Offset: sources[0].Offset + 8*nth}}
+		loaded := origin{kind: argumentPointer, place: ptx.PointerPlace{ParameterIndex: index, Offset: sources[0].Offset + 8*nth}}
+		if a, _ := o.launch.allocationOf(loaded); a.Bytes == 0 {
+			loaded.kind = parameter
+		}
+		return loaded
 	case slices.ContainsFunc(sources, ptx.Operand.IsAddress), in.Is("call"):
 		return origin{kind: number}
 	case in.Is("cvta"):
