@@ -17,6 +17,7 @@ from choices import choices, many_sweeps
 from driver import start_and_stop_seconds
 from explanations import achieved, causes, prediction, uneven
 from endurance import memory
+from grids import grids
 from nights import nightly, regressions, unchanged
 from others import set_aside, shaped_on
 from profiles import profiles
@@ -119,7 +120,7 @@ def main() -> int:
     sections = {section.__name__: section for section in (
         speed, truth, stability, power, libraries, scaling, prediction, uneven, causes, achieved, set_aside, shaped_on,
         suites, places, nightly, unchanged, regressions, memory,
-        profiles, batches, short_regressions, energy, whole_spaces, searches, choices, many_sweeps)}
+        profiles, grids, batches, short_regressions, energy, whole_spaces, searches, choices, many_sweeps)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sweep", default="bin/sweep", help="the binary to measure")
     parser.add_argument("--whole-spaces", nargs="+", default=[], metavar="T1", help="tuning problems to measure whole beside Kernel Tuner, as FILE or FILE:ITERATIONS")

@@ -157,10 +157,14 @@ func replayNotes(run *results.Run) (lines []string) {
 	if !r.Result.Reproduced() {
 		return nil
 	}
-	if rule := map[string]string{
+	rule := map[string]string{
 		"threads": "The threads are fixed, so the grid follows the block", "total-threads": "The threads in all are fixed, so the grid follows the block",
 		"grid": "The grid is fixed, so the threads follow the block",
-	}[r.GridRule]; rule != "" && r.SharedMemoryGrows {
+	}[r.GridRule]
+	if r.Strides && rule != "" {
+		rule = "Where no other grid is named, " + strings.ToLower(rule)
+	}
+	if rule != "" && r.SharedMemoryGrows {
 		lines = append(lines, rule+", and shared memory grows with it.")
 	} else if rule != "" {
 		lines = append(lines, rule+".")
