@@ -26,9 +26,16 @@ func TestOnlyTheFirstTwoRunsLeaveFiles(t *testing.T) {
 		rm -r tree; mkdir -p tree/$run; chmod 750 tree; cp rewritten tree/$run/copy; ln -s $run tree/link; ln tree/link/copy tree/hard
 		mv moved* moved$run; echo $run >>moved$run/inside
 		[ $run -gt 2 ] && echo $run >dangling && echo 'exit 0' >script && chmod +x script && ./script && mktemp -p . >/dev/null
+		if [ $run -gt 2 ]; then
+			echo x >part; mv part still/; rm still/part
+			exec 3<still/old; echo spoilt >/dev/fd/3; chmod 600 still/old; rm still/pipe; chmod a-w still
+			(cd gone; rm -r ../gone); echo x >>reused; rm reused; mkdir fresh; [ -d fresh ]
+			perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => "fresh/socket", Listen => 1) or die'
+		fi
 		cd ..; ./app scale:30`
-	const listing = `cd work; find . -printf '%p %y %m %l\n' | sort; grep -R "" . 2>/dev/null | sort`
-	const start = `mkdir -p work/tree work/moved; printf abc >work/patched; ln -s nowhere work/dangling`
+	const listing = `cd work; find . -printf '%p %y %m %l\n' | sort; grep -R -D skip "" . 2>/dev/null | sort`
+	const start = `mkdir -p work/tree work/moved work/still work/gone; mkfifo work/still/pipe
+		for f in patched still/old gone/old reused; do printf abc >work/$f; done; ln -s nowhere work/dangling`
 
 	elsewhere, err := os.MkdirTemp("/dev/shm", "") //nolint:usetesting // it must be on another file system
 	require.NoError(t, err)

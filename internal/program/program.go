@@ -178,7 +178,9 @@ func (r *run) runAndRestoreFiles() (Outcome, error) {
 	}
 	outcome, err := r.startAndWait()
 	if failure := trialfiles.PutBack(r.folder); failure != nil {
-		return outcome, errors.Join(err, failure)
+		kept := filepath.Join(filepath.Dir(r.scratch.Path), "kept-"+filepath.Base(r.scratch.Path))
+		return outcome, fmt.Errorf("a file that the program changed in a trial cannot be put back (%w); "+
+			"what it removed is kept in %s, with a journal of the names", errors.Join(failure, os.Rename(r.folder, kept)), kept)
 	}
 	return outcome, cmp.Or(trialfiles.CheckProtected(r.folder), err)
 }

@@ -21,15 +21,32 @@ const (
 	renames
 )
 
+type pathForm int
+
+const (
+	plainPath pathForm = iota
+	descriptorOnly
+	socketAddress
+)
+
 // callArguments says what a call does, and where its paths are.
 type callArguments struct {
 	kind         callKind
 	folder       int32
 	pathArgument int
+	pathForm     pathForm
 	flags        int // open's, or rename's
 
 	newFolder      int32 // of a rename
 	newPathAddress uint64
+}
+
+func (c callArguments) mustCreate() bool {
+	return c.flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
+}
+
+func (c callArguments) followsLink() bool {
+	return (c.kind == opens || c.kind == changesAttributes) && c.flags&unix.O_NOFOLLOW == 0 && !c.mustCreate()
 }
 
 // argumentReader takes the first five arguments of one call.
@@ -55,7 +72,11 @@ func noFollowIn(atFlags uint64) int {
 }
 
 func renameAt(a [5]uint64, flags int) callArguments {
-	return callArguments{renames, int32(a[0]), 1, flags, int32(a[2]), a[3]}
+	return callArguments{kind: renames, folder: int32(a[0]), pathArgument: 1, flags: flags, newFolder: int32(a[2]), newPathAddress: a[3]}
+}
+
+func changesAttributesOfDescriptor(a [5]uint64) callArguments {
+	return callArguments{kind: changesAttributes, folder: int32(a[0]), pathForm: descriptorOnly}
 }
 
 var fileCalls = func() map[uint64]argumentReader {
@@ -66,13 +87,19 @@ var fileCalls = func() map[uint64]argumentReader {
 		unix.SYS_STATX:      func(a [5]uint64) callArguments { return inFolder(opens, a, 1, noFollowIn(a[2])) },
 		unix.SYS_FCHMODAT:   func(a [5]uint64) callArguments { return inFolder(changesAttributes, a, 1, 0) },
 		unix.SYS_UTIMENSAT:  func(a [5]uint64) callArguments { return inFolder(changesAttributes, a, 1, noFollowIn(a[3])) },
-		unix.SYS_MKDIRAT:    func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },
-		unix.SYS_MKNODAT:    func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },
-		unix.SYS_SYMLINKAT:  func(a [5]uint64) callArguments { return inFolder(makesName, a, 2, 0) },
-		unix.SYS_LINKAT:     func(a [5]uint64) callArguments { return inFolder(makesName, a, 3, 0) },
-		unix.SYS_UNLINKAT:   func(a [5]uint64) callArguments { return inFolder(removes, a, 1, 0) },
-		unix.SYS_RENAMEAT:   func(a [5]uint64) callArguments { return renameAt(a, 0) },
-		unix.SYS_RENAMEAT2:  func(a [5]uint64) callArguments { return renameAt(a, int(a[4])) },
+		unix.SYS_FCHOWNAT:   func(a [5]uint64) callArguments { return inFolder(changesAttributes, a, 1, noFollowIn(a[4])) },
+		unix.SYS_FCHMOD:     changesAttributesOfDescriptor,
+		unix.SYS_FCHOWN:     changesAttributesOfDescriptor,
+		unix.SYS_BIND: func([5]uint64) callArguments {
+			return callArguments{kind: makesName, folder: unix.AT_FDCWD, pathArgument: 1, pathForm: socketAddress}
+		},
+		unix.SYS_MKDIRAT:   func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },
+		unix.SYS_MKNODAT:   func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },
+		unix.SYS_SYMLINKAT: func(a [5]uint64) callArguments { return inFolder(makesName, a, 2, 0) },
+		unix.SYS_LINKAT:    func(a [5]uint64) callArguments { return inFolder(makesName, a, 3, 0) },
+		unix.SYS_UNLINKAT:  func(a [5]uint64) callArguments { return inFolder(removes, a, 1, 0) },
+		unix.SYS_RENAMEAT:  func(a [5]uint64) callArguments { return renameAt(a, 0) },
+		unix.SYS_RENAMEAT2: func(a [5]uint64) callArguments { return renameAt(a, int(a[4])) },
 	}
 	maps.Copy(calls, olderFileCalls)
 	return calls
@@ -80,6 +107,9 @@ var fileCalls = func() map[uint64]argumentReader {
 
 // missingCalls reach files in ways that are not followed, so they fail as on a kernel that lacks them.
 var missingCalls = []uint64{unix.SYS_IO_URING_SETUP, unix.SYS_OPENAT2, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_FCHMODAT2}
+
+// extendedAttributeCalls fail as on a file system that has none.
+var extendedAttributeCalls = []uint64{unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR}
 
 func readArguments(r registers) callArguments {
 	read, isFileCall := fileCalls[r.number()]
@@ -108,7 +138,9 @@ func filterFileCalls() error {
 		{Code: load, K: architectureAt}, {Code: ifEqual, K: architecture, Jt: 1}, {Code: unix.BPF_RET, K: unix.SECCOMP_RET_KILL_PROCESS},
 		{Code: load, K: numberAt}, {Code: ifAtLeast, K: firstX32Call, Jf: 1}, {Code: unix.BPF_RET, K: missing},
 	}
-	for action, numbers := range map[uint32][]uint64{unix.SECCOMP_RET_TRACE: slices.Collect(maps.Keys(fileCalls)), missing: missingCalls} {
+	for action, numbers := range map[uint32][]uint64{
+		unix.SECCOMP_RET_TRACE: slices.Collect(maps.Keys(fileCalls)), missing: missingCalls, unix.SECCOMP_RET_ERRNO | uint32(unix.ENOTSUP): extendedAttributeCalls,
+	} {
 		for _, number := range numbers {
 			filter = append(filter, unix.SockFilter{Code: ifEqual, K: uint32(number), Jf: 1}, unix.SockFilter{Code: unix.BPF_RET, K: action})
 		}

@@ -11,6 +11,8 @@ var olderFileCalls = map[uint64]argumentReader{
 	unix.SYS_STAT:    inWorkingFolder(opens, 0, 0),
 	unix.SYS_LSTAT:   inWorkingFolder(opens, 0, unix.O_NOFOLLOW),
 	unix.SYS_CHMOD:   inWorkingFolder(changesAttributes, 0, 0),
+	unix.SYS_CHOWN:   inWorkingFolder(changesAttributes, 0, 0),
+	unix.SYS_LCHOWN:  inWorkingFolder(changesAttributes, 0, unix.O_NOFOLLOW),
 	unix.SYS_UTIME:   inWorkingFolder(changesAttributes, 0, 0),
 	unix.SYS_UTIMES:  inWorkingFolder(changesAttributes, 0, 0),
 	unix.SYS_MKDIR:   inWorkingFolder(makesName, 0, 0),
@@ -20,7 +22,7 @@ var olderFileCalls = map[uint64]argumentReader{
 	unix.SYS_UNLINK:  inWorkingFolder(removes, 0, 0),
 	unix.SYS_RMDIR:   inWorkingFolder(removes, 0, 0),
 	unix.SYS_RENAME: func(a [5]uint64) callArguments {
-		return callArguments{renames, unix.AT_FDCWD, 0, 0, unix.AT_FDCWD, a[1]}
+		return callArguments{kind: renames, folder: unix.AT_FDCWD, newFolder: unix.AT_FDCWD, newPathAddress: a[1]}
 	},
 }
 

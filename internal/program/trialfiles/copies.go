@@ -30,7 +30,7 @@ func idOf(file fs.FileInfo) fileID {
 	return fileID{info.Dev, info.Ino}
 }
 
-// callPlan is empty for a call that goes on as it is.
+// callPlan is empty for a call that goes on as it is, while others are planned.
 type callPlan struct {
 	otherPath string
 	failure   syscall.Errno
@@ -47,10 +47,10 @@ func (f *privateFiles) newPath() string {
 	return filepath.Join(f.runFolder, fmt.Sprint("file-", f.fileCount))
 }
 
-// isUsers is false for sweep's own files, and for paths that stand for a thread's descriptors or the kernel's settings.
+// isUsers is false for sweep's own files and the kernel's, and for the memory that the driver shares with an MPS server.
 func (f *privateFiles) isUsers(path filePath) bool {
-	others := []string{"/proc/", "/sys/", "/dev/fd/", "/dev/std", f.runFolder + "/"}
-	return path.absolute != "" && !slices.ContainsFunc(others, func(start string) bool { return strings.HasPrefix(path.absolute, start) })
+	others := []string{"/proc/", "/sys/", "/dev/std", "/dev/shm/cuda", f.runFolder + "/"}
+	return filepath.IsAbs(path.absolute) && !slices.ContainsFunc(others, func(start string) bool { return strings.HasPrefix(path.absolute, start) })
 }
 
 // plan returns an error if a change could not be taken back.
@@ -60,31 +60,75 @@ func (f *privateFiles) plan(call fileCall) (callPlan, error) {
 		return callPlan{}, nil
 	}
 	path, err := call.path()
-	if err != nil && !onlyReads {
-		return callPlan{}, err
-	} else if !f.isUsers(path) && call.kind != renames {
+	if err == nil && !f.isUsers(path) {
 		return callPlan{}, nil
 	}
-	file, err := fileAt(path, call.kind <= changesAttributes && call.flags&unix.O_NOFOLLOW == 0)
+	var file fs.FileInfo
+	if err == nil {
+		file, err = fileAt(path, call.followsLink())
+	}
 	switch {
-	case file != nil && call.kind <= changesAttributes && (!file.Mode().IsRegular() || onlyReads):
-		return callPlan{otherPath: f.copies[idOf(file)]}, nil
-	case onlyReads:
+	case file != nil && call.kind == opens && !file.Mode().IsRegular(): // which may take any time, as a pipe does
 		return callPlan{}, nil
+	case onlyReads:
+		return callPlan{otherPath: f.copyOf(file)}, nil
 	case err != nil:
 		return callPlan{}, err
 	case !call.thread.sharesRoot():
 		return callPlan{}, errors.New("it changes files in a container or a chroot; run sweep inside that")
+	}
+	before := f.journal.bytes
+	plan, err := f.planChange(call, path, file)
+	plan.ended = func(succeeded bool) {
+		if !succeeded {
+			f.journal.truncate(before)
+		} else if file == nil && call.kind == opens {
+			f.noteMade(path)
+		}
+	}
+	return plan, withoutPath(err)
+}
+
+func (f *privateFiles) copyOf(file fs.FileInfo) string {
+	if file == nil || !file.Mode().IsRegular() {
+		return ""
+	}
+	return f.copies[idOf(file)]
+}
+
+func (f *privateFiles) isMadeByRun(file fs.FileInfo) bool {
+	return file.Mode().IsRegular() && f.madeByRun[idOf(file)]
+}
+
+func (f *privateFiles) noteMade(path filePath) {
+	if file, err := os.Stat(path.reachable); err == nil {
+		delete(f.copies, idOf(file)) // its number was that of a file that is gone
+		f.madeByRun[idOf(file)] = true
+	}
+}
+
+// planChange takes nil for a file that is not there.
+func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo) (callPlan, error) {
+	if call.followsLink() {
+		path.absolute = endOfLinks(path.absolute)
+	}
+	switch {
 	case file == nil && (call.kind == makesName || call.kind == opens && call.flags&unix.O_CREAT != 0):
-		return f.planMaking(call, path)
-	case file == nil || call.kind == makesName:
-		return callPlan{}, nil
+		return callPlan{}, f.journal.record(madeName, path.lasting(), "")
+	case file == nil, call.kind == makesName, call.kind == opens && call.mustCreate():
+		return callPlan{}, nil // it will fail
 	case call.kind == removes:
 		return callPlan{}, f.keep(path, file)
 	case call.kind == renames:
 		return f.planRenaming(call, path)
+	case f.isMadeByRun(file), file.Sys().(*syscall.Stat_t).Nlink == 0:
+		return callPlan{}, nil
+	case f.copyOf(file) != "" && !path.isDescriptor:
+		return callPlan{otherPath: f.copyOf(file)}, nil
+	case call.kind == changesAttributes:
+		return callPlan{}, f.journal.record(changedAttributes, path.lasting(), attributesOf(file))
 	}
-	return f.planChanging(call, path, file)
+	return f.planWriting(call, path, file)
 }
 
 // fileAt is nil if the call will find no file either.
@@ -95,7 +139,8 @@ func fileAt(path filePath, followsLink bool) (file fs.FileInfo, err error) {
 		file, err = os.Lstat(path.reachable)
 	}
 	failure, _ := errors.AsType[syscall.Errno](err)
-	if slices.Contains([]syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EACCES}, failure) {
+	if slices.Contains([]syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EACCES}, failure) ||
+		failure == syscall.ENAMETOOLONG && len(path.reachable) < unix.PathMax {
 		return nil, nil
 	}
 	return file, withoutPath(err)
@@ -109,48 +154,22 @@ func withoutPath(err error) error {
 	return err
 }
 
-func (f *privateFiles) planChanging(call fileCall, path filePath, file fs.FileInfo) (callPlan, error) {
-	id := idOf(file)
-	if f.copies[id] != "" || f.madeByRun[id] {
-		return callPlan{otherPath: f.copies[id]}, nil
+func (f *privateFiles) planWriting(call fileCall, path filePath, file fs.FileInfo) (callPlan, error) {
+	if call.flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
+		return callPlan{}, nil
 	}
-	if call.kind == opens {
-		// shm_open and sem_open, through which MPS and others talk to their servers
-		isSharedMemory := filepath.Dir(path.absolute) == "/dev/shm" && call.flags&unix.O_NOFOLLOW != 0
-		if isSharedMemory || call.flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
-			return callPlan{}, nil
-		}
-		if failure, isDenied := errors.AsType[syscall.Errno](unix.Access(path.reachable, unix.W_OK)); isDenied && call.flags&unix.O_EXCL == 0 {
-			return callPlan{failure: failure}, nil
-		}
-	}
-	if call.flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL {
-		return callPlan{failure: syscall.EEXIST}, nil
+	if failure, isDenied := errors.AsType[syscall.Errno](unix.Access(path.reachable, unix.W_OK)); isDenied {
+		return callPlan{failure: failure}, nil
 	}
 	source, copied := path.reachable, f.newPath()
 	if call.flags&unix.O_TRUNC != 0 {
 		source = os.DevNull
 	}
 	if err := copyFile(source, file, copied); err != nil {
-		return callPlan{}, withoutPath(err)
+		return callPlan{}, err
 	}
-	f.copies[id] = copied
+	f.copies[idOf(file)] = copied
 	return callPlan{otherPath: copied}, nil
-}
-
-func (f *privateFiles) planMaking(call fileCall, path filePath) (callPlan, error) {
-	if call.kind == opens && call.flags&(unix.O_EXCL|unix.O_NOFOLLOW) == 0 {
-		path.absolute = endOfLinks(path.absolute)
-	}
-	erase, err := f.journal.record(madeName, path.absolute, "")
-	return callPlan{ended: func(succeeded bool) {
-		if !succeeded {
-			erase()
-		} else if file, err := os.Stat(path.reachable); err == nil && call.kind == opens {
-			delete(f.copies, idOf(file)) // its number was that of a file that is gone
-			f.madeByRun[idOf(file)] = true
-		}
-	}}, withoutPath(err)
 }
 
 // endOfLinks is where a file that is made through dangling links will lie.
@@ -174,7 +193,7 @@ func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, err
 		return callPlan{failure: syscall.EINVAL}, nil
 	}
 	to, err := call.thread.pathAt(call.newFolder, call.newPathAddress)
-	if err != nil || !f.isUsers(from) || !f.isUsers(to) {
+	if err != nil || !f.isUsers(to) {
 		return callPlan{}, err
 	}
 	replaced, err := fileAt(to, false)
@@ -182,34 +201,36 @@ func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, err
 		err = f.keep(to, replaced)
 	}
 	if err == nil {
-		_, err = f.journal.record(renamed, from.absolute, to.absolute)
+		err = f.journal.record(renamed, from.lasting(), to.lasting())
 	}
-	return callPlan{}, withoutPath(err)
+	return callPlan{}, err
 }
 
 // keep comes before a name is removed.
 func (f *privateFiles) keep(path filePath, file fs.FileInfo) (err error) {
-	var change change
+	var removal change
 	var other string
 	switch {
-	case file.IsDir():
-		change, other = removedFolder, fmt.Sprint(uint32(file.Mode()))
-	case file.Mode()&fs.ModeSymlink != 0:
-		change = removedLink
-		other, err = os.Readlink(path.reachable)
-	case f.madeByRun[idOf(file)]:
+	case f.isMadeByRun(file):
 		return nil
+	case file.IsDir():
+		removal = removedFolder
+	case file.Mode()&fs.ModeNamedPipe != 0:
+		removal = removedPipe
+	case file.Mode()&fs.ModeSymlink != 0:
+		removal = removedLink
+		other, err = os.Readlink(path.reachable)
 	default:
-		change, other = removedFile, f.newPath()
+		removal, other = removedFile, f.newPath()
 		err = linkOrCopy(path.reachable, other)
 	}
-	if err == nil {
-		_, err = f.journal.record(change, path.absolute, other)
+	if err != nil {
+		return err
 	}
-	return withoutPath(err)
+	return errors.Join(f.journal.record(changedAttributes, path.lasting(), attributesOf(file)), f.journal.record(removal, path.lasting(), other))
 }
 
-// linkOrCopy copies if TMPDIR is on another file system. A pipe or a socket holds nothing, and is then left out.
+// linkOrCopy copies if TMPDIR is on another file system. A socket holds nothing, and is then left out.
 func linkOrCopy(from, to string) error {
 	if os.Link(from, to) == nil {
 		return nil

@@ -7,12 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
-// journal has each change of a name before it is made: a letter and a path, then a second text. Both end in a zero.
+// journal has each change of a name or its attributes before it is made: a letter and a path, then a second text. Both end in a zero.
 // It is a file, so that sweep can undo it if the tracer is killed.
 type journal struct {
 	file  *os.File
@@ -22,11 +22,13 @@ type journal struct {
 type change byte
 
 const (
-	madeName      change = 'M'
-	renamed       change = 'R' // to this path
-	removedFile   change = 'F' // and kept at this path
-	removedFolder change = 'D' // with this mode
-	removedLink   change = 'L' // to this target
+	madeName          change = 'M'
+	renamed           change = 'R' // to this path
+	removedFile       change = 'F' // and kept at this path
+	removedFolder     change = 'D'
+	removedPipe       change = 'P'
+	changedAttributes change = 'A' // from these
+	removedLink       change = 'L' // to this target
 )
 
 func journalIn(runFolder string) string { return filepath.Join(runFolder, "journal") }
@@ -36,18 +38,23 @@ func newJournal(runFolder string) (*journal, error) {
 	return &journal{file: file}, err
 }
 
-// record returns a function that erases the entry, for as long as it is the last.
-func (j *journal) record(c change, path, other string) (erase func(), _ error) {
-	before := j.bytes
-	erase = func() { j.bytes, _ = before, j.file.Truncate(before) }
+func (j *journal) record(c change, path, other string) error {
 	written, err := fmt.Fprintf(j.file, "%c%s\x00%s\x00", c, path, other)
 	if j.bytes += int64(written); err != nil {
-		erase()
+		j.truncate(j.bytes - int64(written))
 	}
-	return erase, err
+	return err
 }
 
-// PutBack undoes any journal from its end, once the run's processes are gone. It leaves what it could not undo there.
+// truncate takes back the entries of a call that has failed.
+func (j *journal) truncate(bytes int64) {
+	if bytes < j.bytes && j.file.Truncate(bytes) == nil {
+		j.bytes = bytes
+	}
+}
+
+// PutBack undoes any journal from its end, once the run's processes are gone. It stops at what it cannot undo.
+// Each entry goes as soon as it is undone, since undoing it twice could remove what has been put back.
 func PutBack(runFolder string) error {
 	data, err := os.ReadFile(journalIn(runFolder))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -55,21 +62,44 @@ func PutBack(runFolder string) error {
 	} else if err != nil {
 		return err
 	}
-	var left string
 	texts := strings.Split(string(data), "\x00")
 	whole := texts[:(len(texts)-1)&^1]
+	left := len(strings.Join(whole, "\x00")) + 1
 	for _, entry := range slices.Backward(slices.Collect(slices.Chunk(whole, 2))) {
-		if failure := undo(change(entry[0][0]), entry[0][1:], entry[1]); failure != nil {
-			left = entry[0] + "\x00" + entry[1] + "\x00" + left
-			err = fmt.Errorf("a file that the program changed in a trial cannot be put back (%w); run the program again before you use its files", failure)
+		if err := undo(change(entry[0][0]), entry[0][1:], entry[1]); err != nil {
+			return err
+		}
+		left -= len(entry[0]) + len(entry[1]) + 2
+		if err := os.Truncate(journalIn(runFolder), int64(left)); err != nil {
+			return err
 		}
 	}
-	return errors.Join(err, os.WriteFile(journalIn(runFolder), []byte(left), 0o600))
+	return nil
 }
 
-// undo allows for a change that failed, since each is recorded beforehand.
+func attributesOf(file fs.FileInfo) string {
+	info := file.Sys().(*syscall.Stat_t)
+	return fmt.Sprint(uint32(file.Mode()), info.Uid, info.Gid, file.ModTime().UnixNano())
+}
+
+// restoreAttributes sets those that this user may. The program could change no others.
+func restoreAttributes(path, attributes string) {
+	var mode fs.FileMode
+	var user, group int
+	var modified int64
+	_, _ = fmt.Sscan(attributes, &mode, &user, &group, &modified)
+	_ = os.Lchown(path, user, group)
+	if mode&fs.ModeSymlink == 0 {
+		_, _ = os.Chmod(path, mode), os.Chtimes(path, time.Time{}, time.Unix(0, modified))
+	}
+}
+
+// undo allows for a change that a kill has prevented, since each is recorded beforehand.
 func undo(c change, path, other string) error {
-	if c == madeName {
+	if c == changedAttributes {
+		restoreAttributes(path, other)
+		return nil
+	} else if c == madeName {
 		// A folder that is not empty by now has another program's files.
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
 			return err
@@ -82,11 +112,9 @@ func undo(c change, path, other string) error {
 	_, err := os.Lstat(other)
 	switch {
 	case c == removedFolder:
-		mode, _ := strconv.ParseUint(other, 10, 32) // the tracer wrote it
-		if err := os.Mkdir(path, 0o700); err != nil {
-			return err
-		}
-		return os.Chmod(path, fs.FileMode(mode))
+		return os.Mkdir(path, 0o700)
+	case c == removedPipe:
+		return syscall.Mkfifo(path, 0o600)
 	case c == removedLink:
 		return os.Symlink(other, path)
 	case errors.Is(err, fs.ErrNotExist): // it was the run's own, or held nothing

@@ -3,8 +3,12 @@ package trialfiles
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -61,26 +65,45 @@ func (t thread) textAt(address uint64) (string, error) {
 type filePath struct {
 	// reachable leads to the file now, even if the tracer may not enter the folders above. absolute still does when the thread has ended.
 	reachable, absolute string
+	// isDescriptor means that the call has no path, and so cannot be given another.
+	isDescriptor bool
 }
+
+// lasting has no link and no "..", whose folder may be gone when the change is undone.
+func (p filePath) lasting() string {
+	folder, name := filepath.Split(strings.TrimRight(p.absolute, "/"))
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		return filepath.Join(resolved, name)
+	}
+	return p.absolute
+}
+
+var descriptorPathPattern = regexp.MustCompile(`^/(?:dev|proc/self|proc/thread-self)/fd/(\d{1,9})(/.*)?$`)
 
 func (t thread) pathAt(folder int32, address uint64) (filePath, error) {
 	path, err := t.textAt(address)
-	if path == "" {
+	switch parts := descriptorPathPattern.FindStringSubmatch(path); {
+	case path == "":
 		return filePath{}, err
-	} else if filepath.IsAbs(path) {
-		return filePath{t.inProc("root") + path, path}, nil
+	case parts != nil:
+		descriptor, _ := strconv.Atoi(parts[1])
+		return t.pathFrom(int32(descriptor), parts[2])
+	case filepath.IsAbs(path):
+		return filePath{reachable: t.inProc("root") + path, absolute: path}, nil
 	}
+	return t.pathFrom(folder, "/"+path)
+}
+
+func (t thread) pathFrom(descriptor int32, rest string) (filePath, error) {
 	start := t.inProc("cwd")
-	if folder != unix.AT_FDCWD {
-		start = t.inProc(fmt.Sprint("fd/", folder))
+	if descriptor != unix.AT_FDCWD {
+		start = t.inProc(fmt.Sprint("fd/", descriptor))
 	}
 	absolute, err := os.Readlink(start)
 	if os.IsNotExist(err) { // the call will fail too
 		return filePath{}, nil
-	} else if absolute == "/" {
-		absolute = ""
 	}
-	return filePath{start + "/" + path, absolute + "/" + path}, err
+	return filePath{reachable: start + rest, absolute: strings.TrimSuffix(absolute, "/") + rest}, withoutPath(err)
 }
 
 // fileCall is a call at whose start a thread has stopped.
@@ -99,7 +122,20 @@ func (t thread) fileCall() (fileCall, error) {
 }
 
 func (c fileCall) path() (filePath, error) {
-	return c.thread.pathAt(c.folder, *c.atStart.argument(c.pathArgument))
+	address := *c.atStart.argument(c.pathArgument)
+	switch {
+	case c.pathForm == socketAddress:
+		const familyBytes = 2
+		if family, err := c.thread.textAt(address); family != string(rune(unix.AF_UNIX)) {
+			return filePath{}, err
+		}
+		address += familyBytes
+	case c.pathForm == descriptorOnly, c.kind == changesAttributes && address == 0:
+		path, err := c.thread.pathFrom(c.folder, "")
+		path.isDescriptor = true
+		return path, err
+	}
+	return c.thread.pathAt(c.folder, address)
 }
 
 // setPath puts the text on the thread's stack, beyond the part that a function may use unannounced.
@@ -111,6 +147,9 @@ func (c fileCall) setPath(path string) error {
 	}
 	return c.setPathAddress(address)
 }
+
+// makeFail works on any processor, since no path lies at this address and no descriptor has this number.
+func (c fileCall) makeFail() error { return c.setPathAddress(math.MaxUint64) }
 
 func (c fileCall) setPathAddress(address uint64) error {
 	r := c.atStart

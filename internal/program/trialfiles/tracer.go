@@ -20,7 +20,7 @@ import (
 type Tracer struct {
 	files *privateFiles
 	// current is the call that is being followed to its end, and waiting are the threads whose calls come after it.
-	// Two calls that make the same file at once would not share it.
+	// What is planned for a call holds only while no other changes a name.
 	current *followedCall
 	waiting []thread
 	// stopsAtEntry is true where a call that is followed stops once more before it starts, as in gVisor.
@@ -127,9 +127,9 @@ func (t *Tracer) beginCall(stopped thread) {
 		if stopped.isStopped() {
 			recordRefusal(t.files.runFolder, err)
 		}
-		plan = callPlan{failure: syscall.EPERM}
+		plan = callPlan{failure: syscall.EPERM, ended: plan.ended}
 	}
-	if plan.failure != 0 && call.setPathAddress(0) != nil { // which makes it fail
+	if plan.failure != 0 && call.makeFail() != nil {
 		return
 	}
 	if t.knowsStops && plan.otherPath == "" && plan.failure == 0 && plan.ended == nil {
