@@ -51,9 +51,11 @@ linters:
             - {pkg: github.com/blocksweep/blocksweep/results/, desc: "the model has no prose"}
             - {pkg: github.com/blocksweep/blocksweep/internal/text/, desc: "the model has no prose"}
         workload:
-          # A proof works on the program itself, and has no workload.
+          # What works on the program itself has no workload.
           files:
             - "${base-path}/bench/**"
+            - "!${base-path}/bench/program.go"
+            - "!${base-path}/bench/internal/extent/**"
             - "!${base-path}/bench/internal/verify/proof/**"
             - "${base-path}/internal/kernel/workload/**"
             - "${base-path}/internal/kernel/compile/**"
@@ -151,7 +153,8 @@ linters:
         programs:
           files:
             - "$all"
-            - "!${base-path}/bench/proof.go"
+            - "!${base-path}/bench/program.go"
+            - "!${base-path}/bench/internal/extent/**"
             - "!${base-path}/bench/internal/verify/proof/**"
             - "!${base-path}/cmd/sweep/internal/profile/**"
             - "!${base-path}/internal/program/**"

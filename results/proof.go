@@ -163,9 +163,12 @@ func (p *Profile) ReplayedTimePct() (pct float64) {
 // LibrariesTimePct is the share of the kernels' time in those that are left alone because they are a library's.
 func (p *Profile) LibrariesTimePct() (pct float64) {
 	for _, k := range p.Kernels {
-		if k.Status == MinorKernel && k.Library != "" {
+		if k.IsLeftToItsLibrary() {
 			pct += p.PctOfKernelTime(k.TotalUS)
 		}
 	}
 	return pct
 }
+
+// IsLeftToItsLibrary reports whether the kernel was only ranked, and a library chooses its launch.
+func (k *ProgramKernel) IsLeftToItsLibrary() bool { return k.Status == MinorKernel && k.Library != "" }

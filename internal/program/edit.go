@@ -68,6 +68,12 @@ func (e *Edit) TallyIn(l Launches) (sum Tally) {
 	return sum
 }
 
+// The proof of one edit takes a run that pauses, and at least so many with the edit and without it.
+const (
+	FewestRunsWithEdit = 2
+	FewestProofRuns    = 1 + 2*FewestRunsWithEdit
+)
+
 // Replacement is an edit with its new launch.
 type Replacement struct {
 	*Edit

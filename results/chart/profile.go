@@ -59,7 +59,7 @@ func outcomeText(p *results.Profile, k *results.ProgramKernel) string {
 		return fmt.Sprintf("block %s is fastest", k.Current.Block)
 	case k.Status == results.BlockIsFixed:
 		return fmt.Sprintf("fixed at block %s", k.Current.Block)
-	case k.Status == results.MinorKernel && k.Library != "":
+	case k.IsLeftToItsLibrary():
 		return k.Library + "'s"
 	}
 	return string(k.Status)

@@ -140,7 +140,8 @@ func (c *curve) sizeRanges(chosen []*Row) (parts []string) {
 // noDifferenceFinding is for a run in which no size is known to lose much.
 func (c *curve) noDifferenceFinding() string {
 	const tellingSizes = 4 // fewer say little of the others
-	most := max(0, slices.MaxFunc(c.rows, compareLoss).Measured.SlowerThanBestPct)
+	const leastShownPct = 0.1
+	most := max(leastShownPct, slices.MaxFunc(c.rows, compareLoss).Measured.SlowerThanBestPct)
 	switch {
 	case most > negligiblePct:
 		return fmt.Sprintf("The sizes differ by up to %s, but noise or the timer's floor could account for that. Use more threads or more --repeats.", words.Percent(most))

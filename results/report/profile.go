@@ -77,7 +77,7 @@ func addKernelRow(t *table, p *results.Profile, k *results.ProgramKernel) *table
 		row.cssClass = goodClass
 	case c != nil:
 		row.note = words.WhyNotAdvised(p, *c)
-	case k.Status == results.MinorKernel && k.Library != "":
+	case k.IsLeftToItsLibrary():
 		row.note = k.Library + "'s"
 	case k.Status == results.Swept && k.Best != nil:
 		row.cells = append(row.cells, k.Current.Block.String(), microsecondsOrDash(k.Current.US), words.Percent(0), words.Percent(0))

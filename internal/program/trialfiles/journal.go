@@ -96,10 +96,11 @@ func restoreAttributes(path, attributes string) {
 
 // undo allows for a change that a kill has prevented, since each is recorded beforehand.
 func undo(c change, path, other string) error {
-	if c == changedAttributes {
+	switch c {
+	case changedAttributes:
 		restoreAttributes(path, other)
 		return nil
-	} else if c == madeName {
+	case madeName:
 		// A folder that is not empty by now has another program's files.
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTEMPTY) {
 			return err

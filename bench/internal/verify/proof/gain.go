@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	leastRuns, mostRuns = 2, 6 // with an edit
+	leastRuns, mostRuns = program.FewestRunsWithEdit, 6 // with an edit
 	confidence          = 0.99
 	// A few runs can agree by chance, so their spread counts as at least this share of their time, and the events' own.
 	minRelativeStdDev, minStdDevUS = 0.003, 2

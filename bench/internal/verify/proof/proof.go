@@ -101,13 +101,10 @@ func markCannotBeChecked(e *program.Edit, detail string) {
 	}
 }
 
-// fewestRuns is what the proof of one edit takes.
-const fewestRuns = 1 + 2*leastRuns
-
 func (p *prover) countAndAnnounceRun(purpose string) {
 	const runsPerEdit = 2*leastRuns - 1
 	waiting := lists.Count(p.Edits[min(p.editsDone+1, len(p.Edits)):], func(e *program.Edit) bool { return untriedCandidates(e) != nil })
-	p.AnnounceRun(purpose, max(1, fewestRuns-p.record.Runs)+runsPerEdit*waiting)
+	p.AnnounceRun(purpose, max(1, program.FewestProofRuns-p.record.Runs)+runsPerEdit*waiting)
 	p.record.Runs++
 }
 
@@ -130,7 +127,7 @@ func (p *prover) checkRunLimit() error {
 	if p.record.Runs >= limit.ProofRuns-1 {
 		return cannotProveError(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
 	}
-	if p.timeLeftAfterRuns(max(1, fewestRuns-p.record.Runs)) < 0 {
+	if p.timeLeftAfterRuns(max(1, program.FewestProofRuns-p.record.Runs)) < 0 {
 		return errBudgetSpent
 	}
 	return p.ctx.Err()
@@ -152,7 +149,7 @@ func (p *prover) checkLaunches() error {
 		return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() && !checks.anyUsesHostMemory()
 	}
 	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
-		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeLeftAfterRuns(fewestRuns)/2)))
+		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeLeftAfterRuns(program.FewestProofRuns)/2)))
 	}
 	if err == nil {
 		checks.recordChecks(coversTheRest())

@@ -7,15 +7,13 @@ import (
 
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
+	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // The default budget is this long, and this many of the program's runs.
 const defaultBudgetTime, defaultBudgetRuns = 30 * time.Second, 20
-
-// proofRuns is about what the proof of one edit takes.
-const proofRuns = 5
 
 // budget divides a profile's time among its stages.
 type budget struct {
@@ -37,7 +35,7 @@ func (b budget) hasTimeForARun() bool { return time.Until(b.deadline) > b.runTim
 // timeBeforeProof is what is left after so many more runs, less the proof's part. If no proof would fit, it gets none.
 func (b budget) timeBeforeProof(runs int) time.Duration {
 	const leastUsefulTime = 500 * time.Millisecond
-	left, forProof := time.Until(b.deadline)-time.Duration(runs)*b.runTime, (proofRuns+1)*b.runTime
+	left, forProof := time.Until(b.deadline)-time.Duration(runs)*b.runTime, (program.FewestProofRuns+1)*b.runTime
 	if !b.keepsProofTime || left < forProof+leastUsefulTime {
 		return left
 	}

@@ -50,9 +50,9 @@ func (p *profiler) capture(ctx context.Context) error {
 	}
 	groups := lists.Map(all, func(k *pickedKernel) *program.LaunchGroup { return k.group })
 	if len(all) == len(p.pickedKernels) {
-		p.countAndAnnounceRun("saving a launch of "+count.Of(len(all), "kernel"), 1+proofRuns)
+		p.countAndAnnounceRun("saving a launch of "+count.Of(len(all), "kernel"), 1+program.FewestProofRuns)
 	} else {
-		p.countAndAnnounceRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.pickedKernels), "kernel")), 1+proofRuns)
+		p.countAndAnnounceRun(fmt.Sprintf("saving %d launches of %s", len(all), count.Of(len(p.pickedKernels), "kernel")), 1+program.FewestProofRuns)
 	}
 	allowance := p.budget.savingAllowance()
 	outcome, err := p.program.PauseAtTypicalLaunches(groups, func(g *program.LaunchGroup, paused *program.Paused) {

@@ -18,6 +18,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
 	"github.com/blocksweep/blocksweep/internal/lists"
+	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/kernels"
 	"github.com/blocksweep/blocksweep/results"
@@ -111,7 +112,7 @@ func (q *replayQueue) dropWhatWasNotReplayed() {
 
 func (q *replayQueue) timeLeftPhrase() string {
 	const longestShortReplay, launches = time.Second, 20
-	expected := proofRuns * q.budget.runTime
+	expected := program.FewestProofRuns * q.budget.runTime
 	for _, k := range q.all {
 		if !slices.Contains(q.done, k) {
 			expected += max(min(k.effort.Time, longestShortReplay), launches*k.effort.LaunchTime)
