@@ -33,7 +33,7 @@ func TestTheGridAndTheBlockChangeTogether(t *testing.T) {
 
 func TestAGridCanFollowTheProblemsSize(t *testing.T) {
 	m := withProgram(t, "STANDIN_SET=best_grid:5", "STANDIN_TIME=256:50")
-	m.profile("", "few strides_for_256:5:4096:3000").exits(0).stdoutHas("to <<<min(n / 1024 + 1, 262144), 256>>>", "n is its argument 1, which makes 5 blocks here")
+	m.profile("", "few strides_for_256:5:4096:3000").exits(0).stdoutHas("to <<<std::min<size_t>(n / 1024 + 1, 262144), 256>>>", "n is its argument 1, which makes 5 blocks here")
 	assert.NotEmpty(t, m.logLines("launch strides_for_256 3 256"), "the last launch has a smaller n")
 }
 

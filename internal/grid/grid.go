@@ -37,11 +37,11 @@ func (f Formula) Blocks(sms int, arguments [][]byte) int {
 	return min(int(IntegerIn(arguments[f.SizeArgument-1])/int64(f.ElementsPerBlock))+1, f.MostBlocks)
 }
 
-// String is the formula in C.
+// String is the formula in C++, for an n of any type.
 func (f Formula) String() string {
 	switch {
 	case f.SizeArgument > 0:
-		return fmt.Sprintf("min(n / %d + 1, %d)", f.ElementsPerBlock, f.MostBlocks)
+		return fmt.Sprintf("std::min<size_t>(n / %d + 1, %d)", f.ElementsPerBlock, f.MostBlocks)
 	case f.BlocksPerSM == 1:
 		return "sms"
 	}

@@ -26,7 +26,7 @@ func (p *Paused) reserveScratch(bytes uint64) (err error) {
 	if p.scratch = spare; spare.bytes >= bytes {
 		return nil
 	}
-	p.freeScratch()
+	p.FreeScratch()
 	p.scratch, err = p.allocateMemory(bytes)
 	return err
 }
@@ -34,7 +34,8 @@ func (p *Paused) reserveScratch(bytes uint64) (err error) {
 // IsScratch reports whether an allocation is one that sweep keeps between pauses.
 func (p *Paused) IsScratch(start uint64) bool { return p.server.keptScratch[p.Context()].at == start }
 
-func (p *Paused) freeScratch() {
+// FreeScratch ends the use of any MemorySnapshot.
+func (p *Paused) FreeScratch() {
 	if p.scratch.at != 0 {
 		_, _ = p.ask(request{Verb: free, At: p.scratch.at}) // a process that fails at this has no more use for it
 	}
@@ -43,7 +44,7 @@ func (p *Paused) freeScratch() {
 
 func (p *Paused) keepOrFreeScratch() {
 	if _, hasSpare := p.server.keptScratch[p.Context()]; hasSpare || p.scratch.bytes > maxKeptScratchBytes || p.server.run.Purpose != checkingRun {
-		p.freeScratch()
+		p.FreeScratch()
 	} else if p.scratch.at != 0 {
 		p.server.keptScratch[p.Context()] = p.scratch
 	}

@@ -15,37 +15,33 @@ import (
 
 // Find returns nil if it cannot tell. The parts may overlap.
 func Find(paused *program.Paused, launch capture.PoolLaunch) (parts []capture.Span, err error) {
-	// It holds for the copies of the memory too, since the same arguments are pointers there.
-	copied, err := bounds.NewExtentsCopy(launch.PTX, launch.Symbol, counting.RegisterCapFor(paused.Registers),
-		boundsAt(launch, lists.Map(launch.Allocations, func(s capture.Span) uint64 { return s.Start })))
-	if err != nil {
-		return nil, nil //nolint:nilerr // such a kernel gets whole allocations
-	}
+	defer paused.FreeScratch() // the program's own launch may need the room
 	snapshot, err := paused.SnapshotMemory(launch.Allocations, launch.Allocations, 0)
 	if errors.Is(err, program.ErrNoRoom) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	extents, err := measure(paused, copied, launch.Symbol, boundsAt(launch, snapshot.CopyAddresses))
+	allowed := bounds.Bounds{Arguments: lists.Map(launch.Arguments, slices.Clone)}
+	// An allocation can end where the copies start, and a pointer to those must not move again.
+	neighbours := append(slices.Clone(launch.Allocations), capture.Span{Start: snapshot.CopyAddresses[0]})
+	for i, span := range launch.Allocations {
+		capture.MovePointers(allowed.Arguments, span, snapshot.CopyAddresses[i], neighbours)
+		allowed.Allocations = append(allowed.Allocations, bounds.Allocation{Start: snapshot.CopyAddresses[i], Bytes: span.End - span.Start})
+	}
+	extents, err := measure(paused, launch, allowed)
 	return lists.Map(extents, func(e bounds.Extent) capture.Span {
 		start := launch.Allocations[e.Allocation].Start
 		return capture.Span{Start: start + e.StartOffset, End: start + e.EndOffset}
 	}), err
 }
 
-// boundsAt moves the allocations to these addresses.
-func boundsAt(launch capture.PoolLaunch, addresses []uint64) bounds.Bounds {
-	allowed := bounds.Bounds{Arguments: lists.Map(launch.Arguments, slices.Clone)}
-	for i, span := range launch.Allocations {
-		capture.MovePointers(allowed.Arguments, span, addresses[i], launch.Allocations)
-		allowed.Allocations = append(allowed.Allocations, bounds.Allocation{Start: addresses[i], Bytes: span.End - span.Start})
+func measure(paused *program.Paused, launch capture.PoolLaunch, allowed bounds.Bounds) ([]bounds.Extent, error) {
+	copied, err := bounds.NewExtentsCopy(launch.PTX, launch.Symbol, counting.RegisterCapFor(paused.Registers), allowed)
+	if err != nil {
+		return nil, nil //nolint:nilerr // such a kernel gets whole allocations
 	}
-	return allowed
-}
-
-func measure(paused *program.Paused, copied bounds.ExtentsCopy, symbol string, allowed bounds.Bounds) ([]bounds.Extent, error) {
-	module, functions, err := paused.LoadPTX(copied.PTX, symbol)
+	module, functions, err := paused.LoadPTX(copied.PTX, launch.Symbol)
 	if _, isRefused := errors.AsType[program.DriverError](err); isRefused { // as for PTX that is newer than the driver
 		return nil, nil
 	} else if err != nil {
@@ -59,7 +55,7 @@ func measure(paused *program.Paused, copied bounds.ExtentsCopy, symbol string, a
 	if err := paused.Write(counters.Start, copied.EncodeBounds(allowed)); err != nil {
 		return nil, err
 	}
-	err = paused.TryLaunch(functions[symbol], paused.NoChange(), allowed.Arguments)
+	err = paused.TryLaunch(functions[launch.Symbol], paused.NoChange(), allowed.Arguments)
 	if _, isRefused := errors.AsType[program.RefusedError](err); isRefused {
 		return nil, nil
 	} else if err != nil {

@@ -138,9 +138,13 @@ func (w checkWriter) addChecks(f *ptx.Function) error {
 	}
 	w.out.Insert(f.Body.End, "\n\tret;\n")
 	for _, counter := range slices.Sorted(maps.Keys(exits)) {
-		w.out.Insert(f.Body.End, fmt.Sprintf("sweep_outside_%d: red.global.add.u32 [%s+%d], 1; exit;\n", counter, VariableName, counterOffset(counter)))
+		w.out.Insert(f.Body.End, exitPTX(fmt.Sprint("sweep_outside_", counter), counter))
 	}
 	return nil
+}
+
+func exitPTX(label string, counter int) string {
+	return fmt.Sprintf("%s: red.global.add.u32 [%s+%d], 1; exit;\n", label, VariableName, counterOffset(counter))
 }
 
 // targetOf returns what an access must stay in.

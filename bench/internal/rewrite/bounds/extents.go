@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/blocksweep/blocksweep/bench/internal/rewrite"
+	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/ptx"
 )
 
@@ -14,22 +16,29 @@ import (
 type ExtentsCopy struct{ *Copy }
 
 // ExtentsVariableName starts as zeros. For each target it gets the lowest address, inverted, and the highest, so that both only grow.
+// The first target is no pointer, and has the deadline in their place.
 const ExtentsVariableName = "sweep_extents"
 
 const (
 	// extentUnit is what an extent is rounded out to, so that few threads have to raise it.
 	extentUnit        = 256 << 10
 	mostExtentTargets = 512
+	// mostVariableBytes bounds the module's variables, of which the copy has its own for as long as the program runs.
+	mostVariableBytes = 1 << 20
+	// patienceNS is how long the copy may run. A thread can wait for good for one that has exited, or for a block that no longer fits beside it.
+	patienceNS = 1_500_000_000
 )
 
-// NewExtentsCopy is only for a kernel that can run on copies of its arguments' allocations, with no other effect, and ends whichever of its threads exit.
+// NewExtentsCopy is only for a kernel that can run on copies of its arguments' allocations, with no other effect.
+// If it outlasts its deadline, that counts as an overrun.
 func NewExtentsCopy(text, entry string, registers int, launch Bounds) (ExtentsCopy, error) {
 	c, err := rewrite.NewCopy(text, entry, registers)
 	if err != nil {
 		return ExtentsCopy{}, err
 	} else if !usesOnlyArguments(c, launch) {
-		return ExtentsCopy{}, errors.New("it may use memory that its arguments do not point to, or wait for another block")
+		return ExtentsCopy{}, errors.New("it may use memory that its arguments do not point to, or wait at a named barrier")
 	}
+	addDeadline(c)
 	declaration := fmt.Sprintf(".visible .global .align 16 .b8 %s[%d];\n", ExtentsVariableName, rangeBytes*mostExtentTargets)
 	checked, err := withChecks(c, OwnArray, addition{launch, declaration, raiseExtentPTX})
 	if err != nil {
@@ -43,16 +52,49 @@ func NewExtentsCopy(text, entry string, registers int, launch Bounds) (ExtentsCo
 }
 
 func usesOnlyArguments(c *rewrite.Copy, launch Bounds) bool {
-	origins := findOrigins(c.Kernel, usedVariables(c, []*ptx.Function{c.Kernel}), launch)
+	variables := usedVariables(c, []*ptx.Function{c.Kernel})
+	origins := findOrigins(c.Kernel, variables, launch)
 	isElsewhere := func(a ptx.Access) bool {
 		from := origins.of(a.Base)
 		isOwn := func(space string) bool { return space == "shared" || space == "local" }
 		return !isOwn(a.Space) && !isOwn(from.space) && from.kind != argumentPointer
 	}
-	return !slices.ContainsFunc(c.Kernel.Code().Instructions, func(in *ptx.Instruction) bool {
-		mayWait := in.HasModifier("volatile", "relaxed", "acquire", "cas", "exch") && !in.HasModifier("shared") || in.Is("mbarrier", "membar", "fence")
-		return mayWait || in.Is("call", "trap", "tex", "tld4", "suld", "sust", "sured") || slices.ContainsFunc(in.Accesses(), isElsewhere)
-	})
+	// A pointer that lies in memory leads to the original, and not to the copy.
+	comparesWithOtherPointer := func(a, b ptx.Operand) bool {
+		other, isRegister := origins.registers[b.Base]
+		return origins.of(a.Base).kind == argumentPointer && isRegister && other.kind != argumentPointer
+	}
+	isUnsuitable := func(in *ptx.Instruction) bool {
+		checked, _ := accessesToCheck(in) // withChecks reports that
+		return len(checked) < len(in.Accesses()) || slices.ContainsFunc(checked, isElsewhere) ||
+			in.Is("call", "trap", "tex", "tld4", "suld", "sust", "sured", "mbarrier") || isNamedBarrier(in) ||
+			in.Is("setp") && (comparesWithOtherPointer(in.Operand(1), in.Operand(2)) || comparesWithOtherPointer(in.Operand(2), in.Operand(1)))
+	}
+	variableBytes := lists.Sum(slices.Collect(maps.Values(variables)), func(d ptx.Declaration) int { return d.Bytes })
+	return !slices.ContainsFunc(c.Kernel.Code().Instructions, isUnsuitable) && variableBytes <= mostVariableBytes
+}
+
+// isNamedBarrier is true of one that counts its threads, and so would wait for those that have exited.
+func isNamedBarrier(in *ptx.Instruction) bool {
+	operands := 1
+	if in.HasModifier("red") {
+		operands = 3
+	}
+	return in.Is("bar", "barrier") && (len(in.Operands) > operands || in.HasModifier("cluster"))
+}
+
+// addDeadline has the first thread set it, and each look at it before it branches.
+func addDeadline(c *rewrite.Copy) {
+	c.Insert(c.Kernel.Body.Start, fmt.Sprintf("\n\t.reg .b64 %%sweep_now, %%sweep_deadline; .reg .pred %%sweep_late; "+
+		"mov.u64 %%sweep_now, %%globaltimer; add.u64 %%sweep_now, %%sweep_now, %d; ld.volatile.global.u64 %%sweep_deadline, [%[2]s]; "+
+		"setp.eq.u64 %%sweep_late, %%sweep_deadline, 0; @%%sweep_late atom.global.cas.b64 %%sweep_deadline, [%[2]s], 0, %%sweep_now; "+
+		"@%%sweep_late mov.u64 %%sweep_deadline, %%sweep_now;\n", patienceNS, ExtentsVariableName))
+	for _, in := range c.Kernel.Code().Instructions {
+		if in.Is("bra", "brx") {
+			c.Insert(in.Start, "mov.u64 %sweep_now, %globaltimer; setp.gt.u64 %sweep_late, %sweep_now, %sweep_deadline; @%sweep_late bra sweep_too_late;\n\t")
+		}
+	}
+	c.Insert(c.Kernel.Body.End, "\n\tret;\n"+exitPTX("sweep_too_late", 0))
 }
 
 func raiseExtentPTX(a ptx.Access, target int) string {

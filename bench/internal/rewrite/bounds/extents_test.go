@@ -15,15 +15,17 @@ func words(values ...uint64) []byte {
 
 func TestExtentsAreMeasuredOnlyOfAKernelThatKeepsToItsArguments(t *testing.T) {
 	for body, isMeasured := range map[string]bool{
-		"@q ld.global.u32 r, [y+8]; @!q st.global.u32 [y], r; st.u32 [y+4], r;":    true,
-		"mov.u32 s, tile; ld.volatile.shared.u32 r, [s]; st.local.u32 [depot], r;": true,
-		"ld.global.u64 p, [y]; ld.u32 r, [p];":                                     false,
-		"add.u64 p, a, i; ld.global.cs.u32 r, [p];":                                true,
-		"ld.global.u32 r, [table];":                                                false,
-		"ld.const.u32 r, [taps+4];":                                                false,
-		"ld.volatile.global.u32 r, [y];":                                           false,
-		"atom.global.cas.b32 r, [y], 0, 1;":                                        false,
-		".param .u64 to; st.param.u64 [to], y; call store, (to);":                  false,
+		"@q ld.global.u32 r, [y+8]; @!q st.global.u32 [y], r; st.u32 [y+4], r;":                                true,
+		"mov.u32 s, tile; ld.volatile.shared.u32 r, [s]; st.local.u32 [depot], r;":                             true,
+		"ld.global.u64 p, [y]; ld.u32 r, [p];":                                                                 false,
+		"add.u64 p, a, i; ld.global.cs.u32 r, [p];":                                                            true,
+		"ld.global.u32 r, [table];":                                                                            false,
+		"ld.const.u32 r, [taps+4];":                                                                            false,
+		"spin: ld.volatile.global.u32 r, [y]; setp.eq.u32 q, r, 0; @q bra spin; bar.sync 0; bar.warp.sync -1;": true,
+		"bar.sync 1, 64;": false,
+		"ld.global.u64 p, [y]; setp.lt.u64 q, y, p;":                  false,
+		"mov.u32 s, tile; cp.async.ca.shared.global [s], [y], 16, r;": false,
+		".param .u64 to; st.param.u64 [to], y; call store, (to);":     false,
 	} {
 		t.Run(body, func(t *testing.T) {
 			c, err := NewExtentsCopy(kernelWith(body), "k", 64, Bounds{[]Allocation{{Start: 1 << 40, Bytes: 64}}, [][]byte{words(1 << 40), words(1 << 40), words(1)}})
