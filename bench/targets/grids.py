@@ -15,7 +15,9 @@ def grids(sweep: Sweep) -> Iterator[Check]:
     """The advised launch against an exhaustive search, on bench/targets/grids.cu"""
     with tempfile.TemporaryDirectory() as folder:
         program = str(Path(folder, "grids"))
-        subprocess.run(["nvcc", "-O3", "-arch=native", "-o", program, str(Path(__file__).with_name("grids.cu"))], check=True)
+        # -arch=native embeds no PTX, and a kernel that has shared memory then gets no larger block.
+        capability = subprocess.check_output(["nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader"], text=True)
+        subprocess.run(["nvcc", "-O3", "-arch=sm_" + capability.strip().replace(".", ""), "-o", program, str(Path(__file__).with_name("grids.cu"))], check=True)
         for kernel in KERNELS:
             out = Path(folder, kernel)
             subprocess.run([sweep.binary, "profile", "--out", str(out), "--", program, kernel], check=True, capture_output=True)
