@@ -50,6 +50,7 @@ func (c *Capture) sizesToTry() []dim.Dim {
 }
 
 // likeliestSizes keeps as many as the effort affords: powers of two first, and of those the nearest to the program's own.
+// The nearest shapes are all much alike, so half of the places go to a usual shape for each count of threads.
 func likeliestSizes(blocks []dim.Dim, own dim.Dim, effort workload.Effort) []dim.Dim {
 	const launchesPerSize, fewestSizes = 12, 4
 	if effort.Affords(launchesPerSize * len(blocks)) {
@@ -67,5 +68,21 @@ func likeliestSizes(blocks []dim.Dim, own dim.Dim, effort workload.Effort) []dim
 		return distance
 	}
 	slices.SortStableFunc(blocks, lists.By(remoteness))
-	return slices.SortedFunc(slices.Values(lists.First(blocks, max(fewestSizes, effort.Launches()/launchesPerSize))), dim.Compare)
+	places := max(fewestSizes, effort.Launches()/launchesPerSize)
+	var usual []dim.Dim
+	if own.Rank() > 1 { // own stays, since it is the nearest
+		usual = lists.First(usualShapes(blocks), places/2)
+	}
+	nearest := lists.Filter(blocks, func(block dim.Dim) bool { return !slices.Contains(usual, block) })
+	return slices.SortedFunc(slices.Values(slices.Concat(lists.First(nearest, places-len(usual)), usual)), dim.Compare)
+}
+
+// usualShapes returns the first that is a warp wide for each count of threads, from the fewest.
+func usualShapes(blocks []dim.Dim) (usual []dim.Dim) {
+	for threads := 32; threads <= dim.MaxBlockThreads; threads *= 2 {
+		if i := slices.IndexFunc(blocks, func(block dim.Dim) bool { return block.X == 32 && block.Count() == threads }); i >= 0 {
+			usual = append(usual, blocks[i])
+		}
+	}
+	return usual
 }
