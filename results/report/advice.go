@@ -38,7 +38,7 @@ func launchSyntax(l results.TimedLaunch) string {
 func launchAdviceLines(k *results.ProgramKernel) []string {
 	switch c := k.LeadingCandidate(); {
 	case c == nil && len(k.OtherProblemSizes) == 0:
-		return []string{strings.TrimSuffix("Keep "+launchSyntax(k.Current)+": no other "+searchedPhrase(k)+" is faster for it"+libraryPhrase(k), ",") + "."}
+		return []string{strings.TrimSuffix("Keep "+launchSyntax(k.Current)+": no other "+searchedPhrase(k)+" that was timed is faster for it"+libraryPhrase(k), ",") + "."}
 	case c != nil && c.Verdict == results.Proved:
 		return slices.Concat([]string{"Change " + launchSyntax(k.Current), "    to " + launchSyntax(c.Launch)}, editSiteLines(k))
 	case c != nil && c.Verdict == results.NotTried:

@@ -84,9 +84,9 @@ func ProfileFinding(p *results.Profile) string {
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.LeadingCandidate() != nil }):
 		finding = "no other block size is both safe and clearly faster"
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Run != nil && k.Run.Capture().Strides }):
-		finding = "no other block size or grid is faster"
+		finding = "no faster block size or grid was found"
 	case slices.ContainsFunc(p.Kernels, func(k results.ProgramKernel) bool { return k.Status == results.Swept }):
-		finding = "no other block size is faster"
+		finding = "no faster block size was found"
 	case TriedNoKernel(p):
 		finding = fmt.Sprintf("no kernel was tried; the longest of %s has %s of its GPU time", count.WithCommas(len(p.Kernels)), Percent(p.PctOfKernelTime(p.Kernels[0].TotalUS)))
 	}
