@@ -90,6 +90,9 @@ type Outcome struct {
 	Busy      BusyIntervals // of one that times the program
 }
 
+// WallTime is WallSeconds as a duration.
+func (o Outcome) WallTime() time.Duration { return time.Duration(o.WallSeconds * float64(time.Second)) }
+
 // NotAbandonedOrHung reports whether sweep let the program run as long as it lets every run.
 func (o Outcome) NotAbandonedOrHung() bool { return !o.Abandoned && !o.Hung }
 

@@ -97,11 +97,9 @@ func (in *Instruction) Accesses() (found []Access) {
 	if !in.Is("ld", "ldu", "st", "atom", "red", "cp") || in.HasModifier("param", "bulk", "mbarrier") {
 		return nil
 	}
-	bytes, named := 1, []string{}
+	bytes, named := in.valueBytes(), []string{}
 	for _, modifier := range in.Modifiers {
-		if factor, isSize := bytesOrVectorLength(modifier); isSize {
-			bytes *= factor
-		} else if space, _, _ := strings.Cut(modifier, "::"); slices.Contains(stateSpaces, space) {
+		if space, _, _ := strings.Cut(modifier, "::"); slices.Contains(stateSpaces, space) {
 			named = append(named, space)
 		}
 	}
@@ -119,6 +117,17 @@ func (in *Instruction) Accesses() (found []Access) {
 		found = append(found, a)
 	}
 	return found
+}
+
+// valueBytes is the size of what a load or a store moves: 16 for ld.v4.f32.
+func (in *Instruction) valueBytes() int {
+	bytes := 1
+	for _, modifier := range in.Modifiers {
+		if factor, isSize := bytesOrVectorLength(modifier); isSize {
+			bytes *= factor
+		}
+	}
+	return bytes
 }
 
 // bytesOrVectorLength returns the bytes of a type such as f32 or f16x2, or the length of a vector such as v4.

@@ -38,12 +38,7 @@ func markRead(unread []bool, in *Instruction, operand int) {
 		clear(unread)
 		return
 	}
-	bytes, offset := 1, in.Operand(1).Offset
-	for _, modifier := range in.Modifiers {
-		if factor, isSize := bytesOrVectorLength(modifier); isSize {
-			bytes *= factor
-		}
-	}
+	bytes, offset := in.valueBytes(), in.Operand(1).Offset
 	for word := max(offset, 0) / 8; word < len(unread) && 8*word < offset+bytes; word++ {
 		unread[word] = false
 	}

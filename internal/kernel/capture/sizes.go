@@ -70,7 +70,7 @@ func likeliestSizes(blocks []dim.Dim, own dim.Dim, effort workload.Effort) []dim
 	slices.SortStableFunc(blocks, lists.By(remoteness))
 	places := max(fewestSizes, effort.Launches()/launchesPerSize)
 	var usual []dim.Dim
-	if own.Rank() > 1 { // own stays, since it is the nearest
+	if own.Rank() > 1 {
 		usual = lists.First(usualShapes(blocks), places/2)
 	}
 	nearest := lists.Filter(blocks, func(block dim.Dim) bool { return !slices.Contains(usual, block) })

@@ -114,7 +114,7 @@ func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo
 	}
 	switch {
 	case file == nil && (call.kind == makesName || call.kind == opens && call.flags&unix.O_CREAT != 0):
-		return callPlan{}, f.journal.record(madeName, path.lasting(), "")
+		return callPlan{}, f.journal.record(madeName, path.resolved(), "")
 	case file == nil, call.kind == makesName, call.kind == opens && call.mustCreate():
 		return callPlan{}, nil // it will fail
 	case call.kind == removes:
@@ -123,10 +123,10 @@ func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo
 		return f.planRenaming(call, path)
 	case f.isMadeByRun(file), file.Sys().(*syscall.Stat_t).Nlink == 0:
 		return callPlan{}, nil
-	case f.copyOf(file) != "" && !path.isDescriptor:
+	case f.copyOf(file) != "" && !call.hasOnlyDescriptor():
 		return callPlan{otherPath: f.copyOf(file)}, nil
 	case call.kind == changesAttributes:
-		return callPlan{}, f.journal.record(changedAttributes, path.lasting(), attributesOf(file))
+		return callPlan{}, f.journal.record(changedAttributes, path.resolved(), attributesOf(file))
 	}
 	return f.planWriting(call, path, file)
 }
@@ -201,7 +201,7 @@ func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, err
 		err = f.keep(to, replaced)
 	}
 	if err == nil {
-		err = f.journal.record(renamed, from.lasting(), to.lasting())
+		err = f.journal.record(renamed, from.resolved(), to.resolved())
 	}
 	return callPlan{}, err
 }
@@ -227,7 +227,8 @@ func (f *privateFiles) keep(path filePath, file fs.FileInfo) (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.journal.record(changedAttributes, path.lasting(), attributesOf(file)), f.journal.record(removal, path.lasting(), other))
+	resolved := path.resolved()
+	return errors.Join(f.journal.record(changedAttributes, resolved, attributesOf(file)), f.journal.record(removal, resolved, other))
 }
 
 // linkOrCopy copies if TMPDIR is on another file system. A socket holds nothing, and is then left out.

@@ -65,15 +65,13 @@ func (t thread) textAt(address uint64) (string, error) {
 type filePath struct {
 	// reachable leads to the file now, even if the tracer may not enter the folders above. absolute still does when the thread has ended.
 	reachable, absolute string
-	// isDescriptor means that the call has no path, and so cannot be given another.
-	isDescriptor bool
 }
 
-// lasting has no link and no "..", whose folder may be gone when the change is undone.
-func (p filePath) lasting() string {
+// resolved leads through no link and no "..", since those may be gone when the change is undone.
+func (p filePath) resolved() string {
 	folder, name := filepath.Split(strings.TrimRight(p.absolute, "/"))
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		return filepath.Join(resolved, name)
+	if realFolder, err := filepath.EvalSymlinks(folder); err == nil {
+		return filepath.Join(realFolder, name)
 	}
 	return p.absolute
 }
@@ -121,6 +119,11 @@ func (t thread) fileCall() (fileCall, error) {
 	return fileCall{readArguments(r), t, r}, nil
 }
 
+// hasOnlyDescriptor is true of a call such as fchmod, which has no path and so cannot be given another.
+func (c fileCall) hasOnlyDescriptor() bool {
+	return c.pathForm == descriptorOnly || c.kind == changesAttributes && *c.atStart.argument(c.pathArgument) == 0
+}
+
 func (c fileCall) path() (filePath, error) {
 	address := *c.atStart.argument(c.pathArgument)
 	switch {
@@ -130,10 +133,8 @@ func (c fileCall) path() (filePath, error) {
 			return filePath{}, err
 		}
 		address += familyBytes
-	case c.pathForm == descriptorOnly, c.kind == changesAttributes && address == 0:
-		path, err := c.thread.pathFrom(c.folder, "")
-		path.isDescriptor = true
-		return path, err
+	case c.hasOnlyDescriptor():
+		return c.thread.pathFrom(c.folder, "")
 	}
 	return c.thread.pathAt(c.folder, address)
 }

@@ -83,7 +83,7 @@ func isNamedBarrier(in *ptx.Instruction) bool {
 	return in.Is("bar", "barrier") && (len(in.Operands) > operands || in.HasModifier("cluster"))
 }
 
-// addDeadline has the first thread set it, and each look at it before it branches.
+// addDeadline makes a thread exit at its next branch once the time is up. The first thread to start sets the deadline.
 func addDeadline(c *rewrite.Copy) {
 	c.Insert(c.Kernel.Body.Start, fmt.Sprintf("\n\t.reg .b64 %%sweep_now, %%sweep_deadline; .reg .pred %%sweep_late; "+
 		"mov.u64 %%sweep_now, %%globaltimer; add.u64 %%sweep_now, %%sweep_now, %d; ld.volatile.global.u64 %%sweep_deadline, [%[2]s]; "+

@@ -108,16 +108,12 @@ func (p *prover) countAndAnnounceRun(purpose string) {
 	p.record.Runs++
 }
 
-func (p *prover) runTime() time.Duration {
-	return time.Duration(p.RankingRun.WallSeconds * float64(time.Second))
-}
-
 // timeLeftAfterRuns is what the budget has left after so many more runs.
 func (p *prover) timeLeftAfterRuns(runs int) time.Duration {
 	if p.Deadline.IsZero() {
 		return math.MaxInt64
 	}
-	return time.Until(p.Deadline) - time.Duration(runs)*p.runTime()
+	return time.Until(p.Deadline) - time.Duration(runs)*p.RankingRun.WallTime()
 }
 
 const errBudgetSpent = cannotProveError("the budget has no time left for the runs that it takes; raise --budget")
@@ -136,14 +132,14 @@ func (p *prover) checkRunLimit() error {
 // hangTimeout is how long a run may take before it counts as hung.
 func (p *prover) hangTimeout() time.Duration {
 	const times, beside = 4, 5 * time.Second
-	return beside + times*p.runTime()
+	return beside + times*p.RankingRun.WallTime()
 }
 
 // checkLaunches tries the candidates at single launches, in runs that go on with the program's own results.
 func (p *prover) checkLaunches() error {
 	// Where whole runs cannot be compared bit for bit, these checks are all that there is.
 	const leastBudget, thorough = 500 * time.Millisecond, 20
-	budget := max(leastBudget, p.runTime())
+	budget := max(leastBudget, p.RankingRun.WallTime())
 	checks, err := p.checkUntilRunCompletes(budget)
 	coversTheRest := func() bool {
 		return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() && !checks.anyUsesHostMemory()

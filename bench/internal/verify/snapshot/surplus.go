@@ -61,7 +61,7 @@ func (v *verifier) isSurplusGridHarmless(ctx context.Context) (bool, error) {
 	if err := v.findSecondInput(ctx); err != nil {
 		return false, err
 	}
-	// The second shows one element too many in each surplus block.
+	// The tight tolerance catches a surplus block that adds even one element.
 	loose, tight := v.rulesWithTolerance(looseTolerance), v.rulesWithTolerance(0.25/float64(l.Block.Count()))
 	tight.ReferenceBlocks = l.Grid.X / 2
 	return v.isHarmless(ctx, l, func(ctx context.Context, l gpu.Launch) (Verdict, error) {

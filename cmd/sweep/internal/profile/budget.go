@@ -23,9 +23,8 @@ type budget struct {
 }
 
 // newBudget follows the first run. asked is 0 for the default.
-func newBudget(started time.Time, asked time.Duration, runSeconds float64, proves bool) budget {
+func newBudget(started time.Time, asked, runTime time.Duration, proves bool) budget {
 	const reportTime = 300 * time.Millisecond
-	runTime := time.Duration(runSeconds * float64(time.Second))
 	total := cmp.Or(asked, (defaultBudgetTime + defaultBudgetRuns*runTime).Round(time.Second))
 	return budget{total: total, runTime: runTime, deadline: started.Add(total - reportTime), keepsProofTime: proves}
 }

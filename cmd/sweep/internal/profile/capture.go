@@ -102,7 +102,7 @@ func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *pro
 		return fmt.Errorf("it runs on a GPU that sweep cannot use (%w); give sweep the program's CUDA_VISIBLE_DEVICES", err)
 	}
 	// No work that is queued can take much longer than the whole first run did.
-	if err := paused.WaitUntilIdle(5*time.Second + time.Duration(p.record.RankingRun.WallSeconds*float64(time.Second))); err != nil {
+	if err := paused.WaitUntilIdle(5*time.Second + p.rankingOutcome.WallTime()); err != nil {
 		return err
 	}
 	c := &capture.Capture{Dir: dir, Symbol: k.Symbol, Launch: paused.Geometry, Attributes: paused.Attributes, LaunchInProgramUS: k.group.TypicalUS}

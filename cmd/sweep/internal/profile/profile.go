@@ -107,7 +107,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 	if err := p.rankKernels(ctx); err != nil {
 		return nil, err
 	}
-	p.budget = newBudget(started, o.Budget, p.rankingOutcome.WallSeconds, o.ProveInProgram)
+	p.budget = newBudget(started, o.Budget, p.rankingOutcome.WallTime(), o.ProveInProgram)
 	p.record.BudgetSeconds = p.budget.total.Seconds()
 	if ctx.Err() != nil && o.Out.HoldsRecord() {
 		p.Note("sweep: stopped in the first run, so the earlier profile in " + o.Out.Path + " stays")
