@@ -20,6 +20,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/kernel/capture"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/internal/scratch"
+	"github.com/blocksweep/blocksweep/internal/testkit/standin"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -197,10 +198,10 @@ func expectOfEach(t *testing.T, withPTX bool, cases map[string][]expectation) {
 func TestGPUATrialThatGoesWrongCostsThatCandidateOnly(t *testing.T) {
 	const name = "../cases/trouble"
 	path := buildPrograms(t, true, name)[name]
-	killsFirstTrial := `echo >>"/proc/self/root$1"; [ $(wc -l <"$1") = 5 ] && kill -KILL $$; exec "$0" none`
+	killsFirstTrial := `echo >>"$1"; [ $(wc -l <"$1") = 5 ] && kill -KILL $$; exec "$0" none`
 	for detail, command := range map[string][]string{
 		"it changes 1 value": {path, "differs"}, "it faults": {path, "traps"}, "it does not end": {path, "hangs"},
-		"signal: killed": {"sh", "-c", killsFirstTrial, path, filepath.Join(t.TempDir(), "runs")},
+		"signal: killed": {"sh", "-c", killsFirstTrial, path, standin.SharedFile(t)},
 	} {
 		t.Run(detail, func(t *testing.T) {
 			p := profiledOnGPU(t, command...)

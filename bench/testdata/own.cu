@@ -34,7 +34,7 @@ extern "C" __global__ void unsteady_at_64(PARAMETERS) {
 
 // Every size varies a little, as atomics would make it, and block 64 is also far off.
 extern "C" __global__ void noisy_and_off_at_64(PARAMETERS) {
-    if (INDEX < n) y[INDEX] = 2 * x[INDEX] + (INDEX == 0 ? CHANCE * 1e-5f + 10 * (blockDim.x == 64) : 0);
+    if (INDEX < n) y[INDEX] = 2 * x[INDEX] * (1 + (INDEX % 512 == 0) * CHANCE * 3e-6f) + 10 * (INDEX == 0 && blockDim.x == 64);
 }
 
 extern "C" __global__ void skips_its_own_size(PARAMETERS) {

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/blocksweep/blocksweep/internal/testkit/standin"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -27,7 +28,7 @@ var buildProgram = sync.OnceValues(func() ([]byte, error) {
 
 // withProgram has bench/testdata/program.c as ./app, on a GPU where a block of 64 takes half the time of 256.
 func withProgram(t *testing.T, env ...string) machine {
-	m := newMachine(t, append([]string{"STANDIN_TIME=64:50", "TMPDIR=" + shortTempDir(t)}, env...)...)
+	m := newMachine(t, append([]string{"STANDIN_TIME=64:50", "TMPDIR=" + shortTempDir(t)}, env...)...).sharing("runs")
 	output, err := buildProgram()
 	require.NoError(t, err, "%s", output)
 	m.write("app", fmt.Sprintf("#!/bin/sh\nexec %s/program %s/bench/testdata/captured.ptx \"$@\"\n", standinDir, root))
@@ -52,8 +53,13 @@ func (m machine) profileScript(script string) outcome {
 	return m.run("profile", "--force", "--out", "out", "--", "sh", "-c", countsRuns+script)
 }
 
-// A proof leaves paths in /proc alone, so what is written through one stays, as a server's rows would.
-const countsRuns = `echo >>/proc/self/cwd/runs; run=$(wc -l <runs); `
+const countsRuns = `echo >>runs; run=$(wc -l <runs); `
+
+// sharing makes a file in which every run's writes stay.
+func (m machine) sharing(name string) machine {
+	require.NoError(m.t, os.Symlink(standin.SharedFile(m.t), m.path(name)))
+	return m
+}
 
 // kernels reads out/profile.csv, by the kernels' names and then by column.
 func (m machine) kernels() map[string]map[string]string {

@@ -69,7 +69,7 @@ func TestAGraphThatIsNotFollowedIsPartOfTheBusyTime(t *testing.T) {
 }
 
 func TestTwoGPUsInTurns(t *testing.T) {
-	m := withProgram(t)
+	m := withProgram(t).sharing("calls")
 	o := m.profileScript("[ $run = 3 ] && export STANDIN_LOG=calls; ./app both_gpus").exits(0)
 	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
 	assert.GreaterOrEqual(t, int64(strings.Count(string(m.read("calls")), "wait for GPU 1")), m.profiled("scale").Candidates[0].Checks.CheckedLaunches, "each pause waits for both")

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,24 +24,21 @@ func TestOnlyTheFirstTwoRunsLeaveFiles(t *testing.T) {
 		seq $run >rewritten; [ $(stat -c %s rewritten) = $(seq $run | wc -c) ]
 		printf $((run % 10)) | dd of=patched bs=1 seek=1 conv=notrunc status=none; [ $(cat patched) = a$((run % 10))c ]
 		echo $run >new; mv new replaced; sed -i s/$/!/ replaced; [ $(cat replaced) = $run! ]
-		rm -r tree; mkdir -p tree/$run; chmod 750 tree; cp rewritten tree/$run/copy; ln -s $run tree/link; ln tree/link/copy tree/hard
+		rm -r tree; mkdir -p tree/$run; chmod 750 tree; cp rewritten tree/$run/copy; ln -s $run tree/link
 		mv moved* moved$run; echo $run >>moved$run/inside
 		[ $run -gt 2 ] && echo $run >dangling && echo 'exit 0' >script && chmod +x script && ./script && mktemp -p . >/dev/null
 		if [ $run -gt 2 ]; then
 			echo x >part; mv part still/; rm still/part
 			exec 3<still/old; echo spoilt >/dev/fd/3; chmod 600 still/old; rm still/pipe; chmod a-w still
-			(cd gone; rm -r ../gone); echo x >>reused; rm reused; mkdir fresh; [ -d fresh ]
-			perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => "fresh/socket", Listen => 1) or die'
+			ln tree/link/copy tree/hard; (cd gone; rm -r ../gone); echo x >>reused; rm reused; mkdir fresh; [ -d fresh ]
+			perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => "fresh/socket", Listen => 1) or die'; rm fresh/socket
 		fi
 		cd ..; ./app scale:30`
 	const listing = `cd work; find . -printf '%p %y %m %l\n' | sort; grep -R -D skip "" . 2>/dev/null | sort`
 	const start = `mkdir -p work/tree work/moved work/still work/gone; mkfifo work/still/pipe
 		for f in patched still/old gone/old reused; do printf abc >work/$f; done; ln -s nowhere work/dangling`
 
-	elsewhere, err := os.MkdirTemp("/dev/shm", "") //nolint:usetesting // it must be on another file system
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(elsewhere)) })
-	for name, env := range map[string]string{"TMPDIR is near": "", "TMPDIR is on another file system": "TMPDIR=" + elsewhere} {
+	for name, env := range map[string]string{"TMPDIR is near": "", "TMPDIR is on another file system": distantTempDir(t)} {
 		t.Run(name, func(t *testing.T) {
 			m := withProgram(t, env)
 			m.exec("sh", "-c", start).exits(0)
@@ -51,6 +49,58 @@ func TestOnlyTheFirstTwoRunsLeaveFiles(t *testing.T) {
 			assert.Equal(t, m.exec("sh", "-c", listing).stdout, left)
 		})
 	}
+}
+
+// distantTempDir sets TMPDIR to a folder on another file system.
+func distantTempDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "") //nolint:usetesting // t.TempDir is near
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
+	return "TMPDIR=" + dir
+}
+
+func TestARemovedFileKeepsItsOtherNames(t *testing.T) {
+	for refusal, env := range map[string]string{"": "", "other hard links": distantTempDir(t)} {
+		t.Run(refusal, func(t *testing.T) {
+			m := withProgram(t, env).write("data", "abc")
+			m.profileScript("./app scale:30; rm -f result; ln data result").exits(0)
+			assert.Equal(t, "2\n2\n", m.exec("stat", "-c", "%h", "data", "result").stdout)
+			k := m.profiled("scale")
+			assert.Equal(t, refusal == "", k.Advice() != nil)
+			assert.Contains(t, k.Candidates[0].Detail, refusal)
+		})
+	}
+}
+
+func TestARemovedFileKeepsItsExtendedAttributes(t *testing.T) {
+	m := withProgram(t, distantTempDir(t)).write("old/data", "abc")
+	names := []string{m.path("old"), m.path("old", "data")}
+	for _, name := range names {
+		if syscall.Setxattr(name, "user.origin", []byte("survey"), 0) != nil {
+			t.Skip("this file system has no extended attributes")
+		}
+	}
+	m.profileScript("./app scale:30; [ $run -lt 3 ] || rm -r old").exits(0, "with block 64 for scale")
+	for _, name := range names {
+		value := make([]byte, len("survey"))
+		_, err := syscall.Getxattr(name, "user.origin", value)
+		require.NoError(t, err)
+		assert.Equal(t, "survey", string(value))
+	}
+}
+
+func TestATrialLeavesTheFilesByAnyPath(t *testing.T) {
+	m := withProgram(t)
+	const script = `set -e; ./app scale:30; ln -sfn /proc/self/cwd here; exec 3<.
+		for folder in /proc/self/cwd //proc/thread-self/root$PWD /proc/$$/cwd /proc/$$/task/$$/fd/3 /proc/..$PWD /sys/..$PWD here; do
+			echo $run >>$folder/log; [ $(tail -1 log) = $run ]; [ $(tail -1 $folder/log) = $run ]; touch $folder/new$run
+		done
+		[ $run -lt 3 ] || echo spoilt <input >/dev/stdin`
+	m.write("input", "abc").profileScript(script).exits(0, "with block 64 for scale")
+	assert.Equal(t, "64", m.cells("scale", "best_block"))
+	assert.Equal(t, strings.Repeat("1\n", 7)+strings.Repeat("2\n", 7), string(m.read("log")))
+	assert.Equal(t, "abc", string(m.read("input")))
+	assert.NoFileExists(t, m.path("new3"))
 }
 
 func TestAnotherProgramsLinesStay(t *testing.T) {
@@ -70,15 +120,15 @@ func TestAnInterruptedTrialLeavesTheFiles(t *testing.T) {
 func TestTheLastRunIsUnchanged(t *testing.T) {
 	for name, script := range map[string]string{"after advice": "true", "after a trial that fails": "[ $run -gt 3 ] && export STANDIN_CRASH=64:2"} {
 		t.Run(name, func(t *testing.T) {
-			m := withProgram(t)
-			m.profileScript(script+"; rm -f /proc/self/cwd/launches; STANDIN_LOG=launches ./app scale:3").exits(0, "with block 64 for scale")
+			m := withProgram(t).sharing("launches")
+			m.profileScript(script+"; : >launches; STANDIN_LOG=launches ./app scale:3").exits(0, "with block 64 for scale")
 			assert.Equal(t, 3, strings.Count(string(m.read("launches")), "launch scale 16 256"))
 		})
 	}
 }
 
 func TestALastRunThatGoesWrongIsAWarning(t *testing.T) {
-	o := withProgram(t).profileScript("mkdir /proc/self/cwd/lock || exit 3; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; rmdir /proc/self/cwd/lock")
+	o := withProgram(t).sharing("lock").profileScript("[ -s lock ] && exit 3; echo >lock; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; : >lock")
 	o.exits(0).stdoutHas("Warning: the last run was unchanged, and did not end as the first did").keeps("scale")
 }
 

@@ -38,6 +38,10 @@ type callPlan struct {
 }
 
 func newPrivateFiles(runFolder string) (*privateFiles, error) {
+	runFolder, err := filepath.EvalSymlinks(runFolder)
+	if err != nil {
+		return nil, err
+	}
 	journal, err := newJournal(runFolder)
 	return &privateFiles{runFolder: runFolder, journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}}, err
 }
@@ -49,7 +53,7 @@ func (f *privateFiles) newPath() string {
 
 // isUsers is false for sweep's own files and the kernel's, and for the memory that the driver shares with an MPS server.
 func (f *privateFiles) isUsers(path filePath) bool {
-	others := []string{"/proc/", "/sys/", "/dev/std", "/dev/shm/cuda", f.runFolder + "/"}
+	others := []string{"/proc/", "/sys/", "/dev/shm/cuda.shm.", f.runFolder + "/"}
 	return filepath.IsAbs(path.absolute) && !slices.ContainsFunc(others, func(start string) bool { return strings.HasPrefix(path.absolute, start) })
 }
 
@@ -74,7 +78,7 @@ func (f *privateFiles) plan(call fileCall) (callPlan, error) {
 		return callPlan{otherPath: f.copyOf(file)}, nil
 	case err != nil:
 		return callPlan{}, err
-	case !call.thread.sharesRoot():
+	case !call.thread.sharesRoot() || !path.process.sharesRoot():
 		return callPlan{}, errors.New("it changes files in a container or a chroot; run sweep inside that")
 	}
 	before := f.journal.bytes
@@ -82,7 +86,7 @@ func (f *privateFiles) plan(call fileCall) (callPlan, error) {
 	plan.ended = func(succeeded bool) {
 		if !succeeded {
 			f.journal.truncate(before)
-		} else if file == nil && call.kind == opens {
+		} else if file == nil && (call.kind == opens || call.pathForm == socketAddress) {
 			f.noteMade(path)
 		}
 	}
@@ -97,7 +101,7 @@ func (f *privateFiles) copyOf(file fs.FileInfo) string {
 }
 
 func (f *privateFiles) isMadeByRun(file fs.FileInfo) bool {
-	return file.Mode().IsRegular() && f.madeByRun[idOf(file)]
+	return !file.IsDir() && f.madeByRun[idOf(file)]
 }
 
 func (f *privateFiles) noteMade(path filePath) {
@@ -109,12 +113,9 @@ func (f *privateFiles) noteMade(path filePath) {
 
 // planChange takes nil for a file that is not there.
 func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo) (callPlan, error) {
-	if call.followsLink() {
-		path.absolute = endOfLinks(path.absolute)
-	}
 	switch {
 	case file == nil && (call.kind == makesName || call.kind == opens && call.flags&unix.O_CREAT != 0):
-		return callPlan{}, f.journal.record(madeName, path.resolved(), "")
+		return callPlan{}, f.journal.record(madeName, path.absolute, "")
 	case file == nil, call.kind == makesName, call.kind == opens && call.mustCreate():
 		return callPlan{}, nil // it will fail
 	case call.kind == removes:
@@ -126,7 +127,7 @@ func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo
 	case f.copyOf(file) != "" && !call.hasOnlyDescriptor():
 		return callPlan{otherPath: f.copyOf(file)}, nil
 	case call.kind == changesAttributes:
-		return callPlan{}, f.journal.record(changedAttributes, path.resolved(), attributesOf(file))
+		return callPlan{}, f.journal.record(changedAttributes, path.absolute, attributesOf(path, file))
 	}
 	return f.planWriting(call, path, file)
 }
@@ -172,27 +173,11 @@ func (f *privateFiles) planWriting(call fileCall, path filePath, file fs.FileInf
 	return callPlan{otherPath: copied}, nil
 }
 
-// endOfLinks is where a file that is made through dangling links will lie.
-func endOfLinks(path string) string {
-	const mostLinks = 40
-	for range mostLinks {
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if folder, _ := filepath.Split(path); !filepath.IsAbs(target) {
-			target = folder + target
-		}
-		path = target
-	}
-	return path
-}
-
 func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, error) {
 	if call.flags&unix.RENAME_EXCHANGE != 0 { // as on a file system that lacks it
 		return callPlan{failure: syscall.EINVAL}, nil
 	}
-	to, err := call.thread.pathAt(call.newFolder, call.newPathAddress)
+	to, err := call.pathAt(call.newFolder, call.newPathAddress)
 	if err != nil || !f.isUsers(to) {
 		return callPlan{}, err
 	}
@@ -201,46 +186,9 @@ func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, err
 		err = f.keep(to, replaced)
 	}
 	if err == nil {
-		err = f.journal.record(renamed, from.resolved(), to.resolved())
+		err = f.journal.record(renamed, from.absolute, to.absolute)
 	}
 	return callPlan{}, err
-}
-
-// keep comes before a name is removed.
-func (f *privateFiles) keep(path filePath, file fs.FileInfo) (err error) {
-	var removal change
-	var other string
-	switch {
-	case f.isMadeByRun(file):
-		return nil
-	case file.IsDir():
-		removal = removedFolder
-	case file.Mode()&fs.ModeNamedPipe != 0:
-		removal = removedPipe
-	case file.Mode()&fs.ModeSymlink != 0:
-		removal = removedLink
-		other, err = os.Readlink(path.reachable)
-	default:
-		removal, other = removedFile, f.newPath()
-		err = linkOrCopy(path.reachable, other)
-	}
-	if err != nil {
-		return err
-	}
-	resolved := path.resolved()
-	return errors.Join(f.journal.record(changedAttributes, resolved, attributesOf(file)), f.journal.record(removal, resolved, other))
-}
-
-// linkOrCopy copies if TMPDIR is on another file system. A socket holds nothing, and is then left out.
-func linkOrCopy(from, to string) error {
-	if os.Link(from, to) == nil {
-		return nil
-	}
-	file, err := os.Lstat(from)
-	if err != nil || !file.Mode().IsRegular() {
-		return err
-	}
-	return copyFile(from, file, to)
 }
 
 // copyFile gives the copy the mode and the time of file.

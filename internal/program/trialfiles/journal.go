@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 )
 
 // journal has each change of a name or its attributes before it is made: a letter and a path, then a second text. Both end in a zero.
@@ -77,23 +76,6 @@ func PutBack(runFolder string) error {
 	return nil
 }
 
-func attributesOf(file fs.FileInfo) string {
-	info := file.Sys().(*syscall.Stat_t)
-	return fmt.Sprint(uint32(file.Mode()), info.Uid, info.Gid, file.ModTime().UnixNano())
-}
-
-// restoreAttributes sets those that this user may. The program could change no others.
-func restoreAttributes(path, attributes string) {
-	var mode fs.FileMode
-	var user, group int
-	var modified int64
-	_, _ = fmt.Sscan(attributes, &mode, &user, &group, &modified)
-	_ = os.Lchown(path, user, group)
-	if mode&fs.ModeSymlink == 0 {
-		_, _ = os.Chmod(path, mode), os.Chtimes(path, time.Time{}, time.Unix(0, modified))
-	}
-}
-
 // undo allows for a change that a kill has prevented, since each is recorded beforehand.
 func undo(c change, path, other string) error {
 	switch c {
@@ -118,10 +100,10 @@ func undo(c change, path, other string) error {
 		return syscall.Mkfifo(path, 0o600)
 	case c == removedLink:
 		return os.Symlink(other, path)
-	case errors.Is(err, fs.ErrNotExist): // it was the run's own, or held nothing
+	case errors.Is(err, fs.ErrNotExist): // it was the run's own
 		return nil
 	case c == renamed:
 		return os.Rename(other, path)
 	}
-	return linkOrCopy(other, path)
+	return putBackFile(other, path)
 }

@@ -5,10 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -61,49 +57,6 @@ func (t thread) textAt(address uint64) (string, error) {
 	return string(text), nil
 }
 
-// filePath is a path that a thread has named.
-type filePath struct {
-	// reachable leads to the file now, even if the tracer may not enter the folders above. absolute still does when the thread has ended.
-	reachable, absolute string
-}
-
-// resolved leads through no link and no "..", since those may be gone when the change is undone.
-func (p filePath) resolved() string {
-	folder, name := filepath.Split(strings.TrimRight(p.absolute, "/"))
-	if realFolder, err := filepath.EvalSymlinks(folder); err == nil {
-		return filepath.Join(realFolder, name)
-	}
-	return p.absolute
-}
-
-var descriptorPathPattern = regexp.MustCompile(`^/(?:dev|proc/self|proc/thread-self)/fd/(\d{1,9})(/.*)?$`)
-
-func (t thread) pathAt(folder int32, address uint64) (filePath, error) {
-	path, err := t.textAt(address)
-	switch parts := descriptorPathPattern.FindStringSubmatch(path); {
-	case path == "":
-		return filePath{}, err
-	case parts != nil:
-		descriptor, _ := strconv.Atoi(parts[1])
-		return t.pathFrom(int32(descriptor), parts[2])
-	case filepath.IsAbs(path):
-		return filePath{reachable: t.inProc("root") + path, absolute: path}, nil
-	}
-	return t.pathFrom(folder, "/"+path)
-}
-
-func (t thread) pathFrom(descriptor int32, rest string) (filePath, error) {
-	start := t.inProc("cwd")
-	if descriptor != unix.AT_FDCWD {
-		start = t.inProc(fmt.Sprint("fd/", descriptor))
-	}
-	absolute, err := os.Readlink(start)
-	if os.IsNotExist(err) { // the call will fail too
-		return filePath{}, nil
-	}
-	return filePath{reachable: start + rest, absolute: strings.TrimSuffix(absolute, "/") + rest}, withoutPath(err)
-}
-
 // fileCall is a call at whose start a thread has stopped.
 type fileCall struct {
 	callArguments
@@ -126,17 +79,26 @@ func (c fileCall) hasOnlyDescriptor() bool {
 
 func (c fileCall) path() (filePath, error) {
 	address := *c.atStart.argument(c.pathArgument)
-	switch {
-	case c.pathForm == socketAddress:
+	switch c.pathForm {
+	case socketAddress:
 		const familyBytes = 2
 		if family, err := c.thread.textAt(address); family != string(rune(unix.AF_UNIX)) {
 			return filePath{}, err
 		}
 		address += familyBytes
-	case c.hasOnlyDescriptor():
-		return c.thread.pathFrom(c.folder, "")
+	case descriptorOnly:
+		address = 0
+	case plainPath:
 	}
-	return c.thread.pathAt(c.folder, address)
+	return c.pathAt(c.folder, address)
+}
+
+func (c fileCall) pathAt(folder int32, address uint64) (filePath, error) {
+	text, err := c.thread.textAt(address)
+	if err != nil || text == "" && c.kind != changesAttributes { // which then changes the descriptor's file
+		return filePath{}, err
+	}
+	return c.thread.resolve(folder, text, c.followsLink() || text == "")
 }
 
 // setPath puts the text on the thread's stack, beyond the part that a function may use unannounced.

@@ -95,11 +95,7 @@ static void note(const char *format, ...) {
     static FILE *file;
     if (!file) {
         const char *log = getenv("STANDIN_LOG");
-        char path[4096];
-        if (!log) return;
-        // Through /proc, since a proof's runs leave no other file.
-        snprintf(path, sizeof path, "/proc/self/%s/%s", *log == '/' ? "root" : "cwd", log);
-        if (!(file = fopen(path, "a"))) return;
+        if (!log || !(file = fopen(log, "a"))) return;
     }
     va_list arguments;
     va_start(arguments, format);
