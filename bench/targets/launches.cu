@@ -38,13 +38,22 @@ __global__ void tiles(const float *x, const float *y, float *z) {
     z[i] = x[i] + 2 * y[i];
 }
 
+__global__ void iterate(int n, int steps, const float *x, float *z) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    float value = x[i];
+    for (int step = 0; step < steps; step++) value = value * 0.9999f + 0.01f;
+    z[i] = value + x[i];
+}
+
 __global__ void ramp(int n, float *x) {
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) x[i] = 1 + i % 1001 * 0.37f;
 }
 
 int main(int, char **argv) {
     std::string job = argv[1];
-    const int count = atoi(argv[2]), n = job == "triad" || job == "rows" || job == "tiles" ? WIDTH * HEIGHT : 256, perGraph = 20;
+    const int count = atoi(argv[2]), perGraph = 20;
+    const int n = job == "triad" || job == "rows" || job == "tiles" ? WIDTH * HEIGHT : job == "huge" ? 4 * WIDTH * HEIGHT : job == "long" || job == "tiny" ? 1 << 22 : 256;
     float *x, *y, *z;
     cudaStream_t stream;
     cudaStreamCreate(&stream);
@@ -64,7 +73,8 @@ int main(int, char **argv) {
         if (job == "waited" || job == "mixed") cudaStreamSynchronize(stream);
         if (job == "graph" && i % perGraph == 0) cudaGraphLaunch(exec, stream);
         if (job == "short") wait<0><<<1 + i % 1000, 32, 0, stream>>>((int *)z);
-        if (job == "triad") triad<<<n / 256, 256, 0, stream>>>(n, x, y, z);
+        if (job == "long") iterate<<<n / 256, 256, 0, stream>>>(n, 3500000, x, z);
+        if (job == "triad" || job == "huge" || job == "tiny") triad<<<n / 256, 256, 0, stream>>>(n, x, y, z);
         if (job == "rows") rows<<<n / 256, 256, 0, stream>>>(x, y, z);
         if (job == "tiles") tiles<<<dim3(WIDTH / 32, HEIGHT / 8), dim3(32, 8), 0, stream>>>(x, y, z);
     }

@@ -82,10 +82,27 @@ def replaying(profile: Profiler) -> Iterator[Check]:
         yield Check("saving it lengthens the second run by", f"{second - first:.2f} s")
 
 
+def whole_profiles(profile: Profiler) -> Iterator[Check]:
+    def timed(job: str, count: int, *flags: str) -> Launched:
+        return launch([profile.binary, "profile", "--force", "--out", str(profile.out), *flags, "--", profile.program, job, str(count)])
+
+    for job, count in (("long", 1), ("tiny", 40)):
+        run = timed(job, count)
+        yield Check(f"a default profile of {count} launches that take {1000 * run.seconds:.1f} ms in all", f"{run.wall_seconds:.1f} s")
+    budget_seconds = 4
+    run = timed("long", 1, "--budget", f"{budget_seconds}s")
+    one_run = json.loads((profile.out / "profile.json").read_text())["ranking"]["wall_seconds"]
+    yield Check(f"the long launch with --budget {budget_seconds}s", f"{run.wall_seconds:.1f} s; a run takes {one_run:.1f}", "within 10% or one run",
+                run.wall_seconds <= budget_seconds + max(0.1 * budget_seconds, one_run))
+    small, large = (profile("triad", job, 3).largest_mib for job in ("triad", "huge"))
+    yield Check("the largest process, with a capture of 4 GB against one of 1 GB", f"{large:.0f} against {small:.0f} MiB",
+                "no growth (5% allowed for noise)", large <= 1.05 * small)
+
+
 def profiles(sweep: Sweep) -> Iterator[Check]:
     """sweep profile, on bench/targets/launches.cu"""
     with tempfile.TemporaryDirectory() as folder:
         profile = Profiler(sweep.binary, str(Path(folder, "launches")), Path(folder, "out"))
         subprocess.run(["nvcc", "-O3", "-arch=native", "-o", profile.program, str(Path(__file__).with_name("launches.cu"))], check=True)
-        for part in (overhead, shares, replaying):
+        for part in (overhead, shares, replaying, whole_profiles):
             yield from part(profile)

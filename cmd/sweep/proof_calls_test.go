@@ -12,8 +12,9 @@ import (
 // These are proofs in programs that use more of the driver than launches in one stream.
 
 func TestABlockThatNeedsAHigherLimitOfSharedMemoryIsNoAdvice(t *testing.T) {
-	m := withProgram(t, "STANDIN_TIME=512:20")
-	m.profile("", "large reverse_in_shared:10").exits(0).stdoutHas("may need a higher limit from cudaFuncSetAttribute")
+	m := withProgram(t, "STANDIN_TIME=512:20,1024:10,64:30")
+	m.profile("", "large reverse_in_shared:10").exits(0).stdoutHas("it needs 128 KiB of shared memory, and the kernel's limit is 48 KiB")
+	assert.Equal(t, "64", m.cells("reverse_in_shared", "best_block"), "the fastest that fits")
 	assert.LessOrEqual(t, m.profiled("reverse_in_shared").Best.DynamicSharedBytes, 48<<10)
 }
 

@@ -21,6 +21,7 @@ type Paused struct {
 	Attributes         workload.LaunchAttributes
 	UUID               string // of the GPU
 	Registers          int    // of a thread
+	SharedLimitBytes   int    // of dynamic shared memory, as the program has set it
 	HasCreatedTextures bool   // at any time so far
 
 	server      *pauseServer
@@ -54,7 +55,7 @@ func (p *Paused) readLaunchDescription() error {
 		p.Attributes.Cluster = d.Cluster.dim()
 	}
 	p.UUID = fmt.Sprintf("GPU-%x-%x-%x-%x-%x", d.UUID[:4], d.UUID[4:6], d.UUID[6:8], d.UUID[8:10], d.UUID[10:])
-	p.HasCreatedTextures, p.Registers = d.MadeTextures != 0, int(d.Registers)
+	p.HasCreatedTextures, p.Registers, p.SharedLimitBytes = d.MadeTextures != 0, int(d.Registers), int(d.SharedLimit)
 	return err
 }
 

@@ -172,7 +172,7 @@ type launchDescription struct {
 	MadeTextures    uint32
 	KnowsParameters uint32
 	Registers       uint32
-	Unused          uint32
+	SharedLimit     uint32
 }
 
 const (

@@ -28,11 +28,16 @@ func (s *Sweep) RunBoundsCopy(ctx context.Context, p *results.Point) (gpu.Bounds
 	if !needsBoundsCopy(s, p) || s.boundsCopyFailed {
 		return gpu.BoundsResult{}, nil
 	}
-	cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(p.BlockAndTunedOnly()), gpu.CopyFor(gpu.ToCheckBounds, p.Registers))
-	bounded, err := worker.Call(ctx, s.Worker, gpu.CheckBounds{Launch: gpu.LaunchOf(p), Cubin: cubin})
+	bounded, err := s.CheckAddresses(ctx, gpu.LaunchOf(p), p.Registers)
 	if worker.KernelFailure(err) != nil {
 		s.boundsCopyFailed = true      // each further try could cost a new worker and a timeout
 		return gpu.BoundsResult{}, nil //nolint:nilerr // as above
 	}
 	return bounded, err
+}
+
+// CheckAddresses makes a launch with the copy of a kernel that has so many registers.
+func (s *Sweep) CheckAddresses(ctx context.Context, l gpu.Launch, registers int) (gpu.BoundsResult, error) {
+	cubin := s.Build.Copies.Cubin(ctx, s.Build.CodeOf(l.SetupKey), gpu.CopyFor(gpu.ToCheckBounds, registers))
+	return worker.Call(ctx, s.Worker, gpu.CheckBounds{Launch: l, Cubin: cubin})
 }

@@ -67,8 +67,11 @@ type gridSearch struct {
 
 type timedGrid struct {
 	grid.Choice
-	us float64
+	point *results.Point
+	us    float64
 }
+
+var byTime = lists.By(func(t timedGrid) float64 { return t.us })
 
 // searchGrids returns a few launches that seem faster than the one in use: the fastest, and the fastest that are simpler to write.
 func searchGrids(ctx context.Context, s *engine.Sweep, bases []*results.Point) (found []grid.Choice, _ error) {
@@ -86,10 +89,11 @@ func searchGrids(ctx context.Context, s *engine.Sweep, bases []*results.Point) (
 		search.walk(base, multiplesOfSMs(s, base))
 		search.walk(base, formulasOfSize(s, base))
 	}
+	search.tryBetweenSteps()
 	if search.err != nil && worker.KernelFailure(search.err) == nil {
 		return nil, search.err
 	}
-	slices.SortStableFunc(search.timed, lists.By(func(t timedGrid) float64 { return t.us }))
+	slices.SortStableFunc(search.timed, byTime)
 	for _, suits := range []func(grid.Choice) bool{
 		func(grid.Choice) bool { return true },
 		func(c grid.Choice) bool { return c.Formula.BlocksPerSM > 0 },
@@ -141,6 +145,22 @@ func (g *gridSearch) walk(base *results.Point, formulas []grid.Formula) {
 	}
 }
 
+// tryBetweenSteps goes halfway from each of the fastest few to its neighbours, since an unrolled loop can favour some count of elements for a thread.
+func (g *gridSearch) tryBetweenSteps() {
+	const fastestFew = 6
+	for _, t := range lists.First(slices.SortedFunc(slices.Values(g.timed), byTime), fastestFew) {
+		for _, quarters := range []int{3, 6} {
+			between := t.Choice
+			between.Formula.BlocksPerSM = t.Formula.BlocksPerSM * quarters / 4
+			between.Formula.ElementsPerBlock = t.Formula.ElementsPerBlock / t.Block.X * quarters / 4 * t.Block.X
+			isNew := between.Formula.BlocksPerSM+between.Formula.ElementsPerBlock > 0 && !slices.ContainsFunc(g.timed, func(o timedGrid) bool { return o.Choice == between })
+			if isNew && between.Formula.BlocksPerSM*g.sweep.GPU.SMs*t.Block.X <= grid.MostThreadsAlongX {
+				g.walk(t.point, []grid.Formula{between.Formula})
+			}
+		}
+	}
+}
+
 // time samples a short launch again if it comes near the fastest so far.
 func (g *gridSearch) time(p *results.Point) float64 {
 	const near, steadyUS = 1.1, 1000
@@ -156,6 +176,6 @@ func (g *gridSearch) time(p *results.Point) float64 {
 	}
 	us := stats.Median(samples)
 	g.leftUS -= us * float64(len(samples))
-	g.timed = append(g.timed, timedGrid{grid.Choice{Block: p.BlockDim(), Formula: p.GridFormula}, us})
+	g.timed = append(g.timed, timedGrid{grid.Choice{Block: p.BlockDim(), Formula: p.GridFormula}, p, us})
 	return us
 }

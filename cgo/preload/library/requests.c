@@ -81,7 +81,7 @@ static struct answer describe(const struct pause *p, char *window) {
         if (c->attributes[i].id == LAUNCH_ATTRIBUTE_COOPERATIVE) d.cooperative = c->attributes[i].value.cooperative != 0;
         if (c->attributes[i].id == LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) d.cluster = c->attributes[i].value.cluster;
     }
-    int device = 0, registers = 0;
+    int device = 0, registers = 0, shared_limit = 0;
     unsigned long long context = 0;
     size_t stack_bytes = 0, heap_bytes = 0;
     result status = REAL(cuCtxGetDevice, &device);
@@ -90,7 +90,9 @@ static struct answer describe(const struct pause *p, char *window) {
     if (!status) status = REAL(cuCtxGetLimit, &stack_bytes, LIMIT_STACK_SIZE);
     if (!status) status = REAL(cuCtxGetLimit, &heap_bytes, LIMIT_MALLOC_HEAP_SIZE);
     (void)REAL(cuFuncGetAttribute, &registers, FUNC_ATTRIBUTE_NUM_REGS, function_of(&p->launch));
-    d.registers = (uint32_t)registers, d.context = context, d.stack_bytes = stack_bytes, d.heap_bytes = heap_bytes;
+    (void)REAL(cuFuncGetAttribute, &shared_limit, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function_of(&p->launch));
+    d.registers = (uint32_t)registers, d.shared_limit = (uint32_t)shared_limit;
+    d.context = context, d.stack_bytes = stack_bytes, d.heap_bytes = heap_bytes;
     memcpy(window, &d, sizeof d);
     return (struct answer){.status = status, .bytes = sizeof d};
 }

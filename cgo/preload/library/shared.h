@@ -181,5 +181,5 @@ struct launch_description {
     struct jit_options jit;
     uint8_t uuid[16];
     struct dim3 grid, block, cluster;
-    uint32_t shared, cooperative, in_graph, made_textures, knows_parameters, registers, unused;
+    uint32_t shared, cooperative, in_graph, made_textures, knows_parameters, registers, shared_limit;
 };

@@ -45,3 +45,9 @@ func TestAGainIsAShareOfTheUnchangedProgram(t *testing.T) {
 	assert.InDelta(t, 10, g.Pct, 1e-9)
 	assert.Less(t, g.LowPct, 9.0, "runs that agree by chance still have an interval")
 }
+
+func TestRunsStopWhereNoiseWouldHideTheGainInAnyCase(t *testing.T) {
+	g := gainOf([]float64{800, 1200}, []float64{800, 1140}, 1000)
+	assert.Equal(t, results.NoDifference, verdictOnGain(g, 3))
+	assert.Equal(t, results.NotTried, verdictOnGain(g, 30))
+}

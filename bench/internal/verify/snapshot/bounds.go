@@ -39,10 +39,14 @@ func (v *verifier) checkBoundsOf(ctx context.Context, p *results.Point) (results
 	if snapshot.MatchProgramTiming && ownUS > longLaunchUS && v.verdicts[gpu.LaunchOf(p)].TimeUS > clearlySlower*ownUS {
 		return results.CannotBeChecked, nil // the copy takes several launches' time, for a size that is of no use
 	}
-	bounded, err := v.sweep.RunBoundsCopy(ctx, p)
+	bounded, isKnown := v.early.byLaunch[gpu.LaunchOf(p)]
+	var err error
+	if !isKnown {
+		bounded, err = v.sweep.RunBoundsCopy(ctx, p)
+	}
 	v.record.BoundsChecked = v.record.BoundsChecked || bounded.Checked
 	if o := bounded.Overrun; o.Threads > 0 {
-		p.Status, p.Reason = results.Wrong, "it "+o.Text+", unlike the program's launch"
+		p.Status, p.Reason = results.Wrong, overrunReason(bounded)
 		if snapshot.BlocksAreDefaults || !p.GridFormula.IsZero() {
 			p.Status = results.Skipped
 		}

@@ -16,6 +16,9 @@ import (
 // PTXHints are what a kernel's PTX says. With no PTX, they are zero.
 type PTXHints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
 
+// overrunTest reports whether a launch is known to go out of bounds. It does so without the fault that the kernel itself might meet.
+type overrunTest func(ctx context.Context, l gpu.Launch) (bool, error)
+
 // ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
 type ruleSearch struct {
 	*Replayer
@@ -23,6 +26,7 @@ type ruleSearch struct {
 	ownGeometry workload.Geometry
 	hints       PTXHints
 	otherBlocks []dim.Dim
+	overruns    overrunTest
 
 	whyUnproven string // why a size that gives the program's result does not count
 	err         error  // after which nothing passes
@@ -30,8 +34,8 @@ type ruleSearch struct {
 
 // FindRule finds by trial how the grid and the shared memory follow the block. blocks are the other sizes that can launch.
 // If none is shown to do the same work, it returns the reason.
-func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints) (rule workload.GeometryRule, reason string, err error) {
-	s := &ruleSearch{Replayer: r, ctx: ctx, ownGeometry: r.job.Snapshot.Launch, hints: hints, otherBlocks: blocks}
+func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints, overruns overrunTest) (rule workload.GeometryRule, reason string, err error) {
+	s := &ruleSearch{Replayer: r, ctx: ctx, ownGeometry: r.job.Snapshot.Launch, hints: hints, otherBlocks: blocks, overruns: overruns}
 	for _, tried := range s.blocksToTry() {
 		if rule = s.ruleAt(tried); rule.Grid != "" || s.whyUnproven != "" {
 			break
@@ -104,7 +108,7 @@ func (s *ruleSearch) ruleAt(tried dim.Dim) workload.GeometryRule {
 	// Shared memory that is too large does no harm, so the grid's rule is found with whichever is more.
 	passes := func(grid workload.GridRule) bool {
 		g := workload.GeometryRule{Grid: grid, SharedGrowsWithBlock: !smaller}.Apply(s.ownGeometry, tried)
-		return s.whyUnproven == "" && !s.extraBlocksWriteOutOfBounds(g) && s.judge(g).Right()
+		return s.whyUnproven == "" && !s.goesOutOfBounds(g) && s.judge(g).Right()
 	}
 	withThreads := func() workload.GridRule {
 		switch {
@@ -202,6 +206,13 @@ func (s *ruleSearch) missingThreadsWouldShow() bool {
 		needed *= int64(s.ownGeometry.Block.Count())
 	}
 	return valuesPerWord*s.wordsWritten() >= needed
+}
+
+func (s *ruleSearch) goesOutOfBounds(g workload.Geometry) (does bool) {
+	if s.err == nil {
+		does, s.err = s.overruns(s.ctx, s.launchOf(g))
+	}
+	return does || s.extraBlocksWriteOutOfBounds(g)
 }
 
 // extraBlocksWriteOutOfBounds launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -108,7 +109,7 @@ func TestTheRuleIsFoundByTrial(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, _ := replayerOf(t, &c.kernel)
-			rule, reason, err := r.FindRule(t.Context(), []dim.Dim{dim.Of(64), dim.Of(128), dim.Of(512)}, c.hints)
+			rule, reason, err := r.FindRule(t.Context(), []dim.Dim{dim.Of(64), dim.Of(128), dim.Of(512)}, c.hints, overrunsAbove(math.MaxInt))
 			require.NoError(t, err)
 			assert.Equal(t, c.rule, rule.Grid)
 			assert.Equal(t, c.reason == "", reason == "", reason)
@@ -116,6 +117,19 @@ func TestTheRuleIsFoundByTrial(t *testing.T) {
 			assert.Equal(t, c.kernel.noSecond, r.lacksSecondInput())
 		})
 	}
+}
+
+func overrunsAbove(block int) overrunTest {
+	return func(_ context.Context, l gpu.Launch) (bool, error) { return l.Block.X > block, nil }
+}
+
+func TestALaunchThatIsKnownToOverrunIsNotMade(t *testing.T) {
+	largest := 0
+	r, _ := replayerOf(t, &fakeKernel{isRight: func(l gpu.Launch) bool { largest = max(largest, l.Block.X); return l.Block.X == 256 }})
+	_, reason, err := r.FindRule(t.Context(), []dim.Dim{dim.Of(128), dim.Of(512)}, PTXHints{HasPTX: true}, overrunsAbove(256))
+	require.NoError(t, err)
+	assert.NotEmpty(t, reason)
+	assert.Equal(t, 128, largest)
 }
 
 func TestALaunchMustBeRightOnEveryInput(t *testing.T) {

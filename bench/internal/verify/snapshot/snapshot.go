@@ -58,6 +58,7 @@ type verifier struct {
 	sweep  *engine.Sweep
 	grids  gridScaler
 	record results.Replay
+	early  earlyChecks
 
 	faultedSizeChanges []sizeChange
 	// outOfBounds are the points that would be right with a bounds check, until they have been timed.
@@ -68,7 +69,10 @@ type verifier struct {
 func newVerifier(s *engine.Sweep) engine.Verifier {
 	job := &s.Build.Job
 	s.Batches.UseIfKernelIsShort, s.Effort = job.Snapshot.MatchProgramTiming, job.Snapshot.Effort
-	return &verifier{Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build}, record: results.Replay{InProgramUS: job.Snapshot.LaunchInProgramUS}}
+	return &verifier{
+		Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build},
+		record: results.Replay{InProgramUS: job.Snapshot.LaunchInProgramUS}, early: earlyChecks{byLaunch: map[gpu.Launch]gpu.BoundsResult{}},
+	}
 }
 
 // isOwnOrPadded is true of a point that makes the program's own launch, or repeats another with unused shared memory.

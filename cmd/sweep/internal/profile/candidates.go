@@ -83,6 +83,10 @@ func (k *pickedKernel) whyNotTried(c grid.Choice, edited []launchPath) (_ result
 			return verdict, ""
 		}
 	}
+	if needed := k.capture.FirstSweep.Rule.Apply(k.capture.Launch, c.Block).SharedBytes; needed > max(k.sharedLimitBytes, k.capture.Launch.SharedBytes) {
+		return results.Fails, fmt.Sprintf("it needs %s of shared memory, and the kernel's limit is %s; raise that with cudaFuncSetAttribute",
+			count.Bytes(int64(needed)), count.Bytes(int64(k.sharedLimitBytes)))
+	}
 	read := k.capture.WithUnreadWordsZeroed(k.capture.Arguments)
 	if slices.ContainsFunc(k.capture.Regions, func(r workload.Region) bool { return r.OnHost && r.ArgumentPointingInto(read) < 0 }) {
 		return results.CannotBeChecked, "it may use " + capture.PinnedMemoryBehindPointer + "; pass that pointer in an argument"

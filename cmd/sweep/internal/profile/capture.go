@@ -119,6 +119,6 @@ func (p *profiler) saveCapture(ctx context.Context, k *pickedKernel, paused *pro
 	if err := c.SaveLaunch(paused, options); err != nil {
 		return err
 	}
-	k.capture, k.gpuUUID, k.registers = c, device.UUID, paused.Registers
+	k.capture, k.gpuUUID, k.registers, k.sharedLimitBytes = c, device.UUID, paused.Registers, paused.SharedLimitBytes
 	return nil
 }

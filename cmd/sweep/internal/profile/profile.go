@@ -64,13 +64,14 @@ type profiler struct {
 // pickedKernel is one that is chosen, as it goes through the stages.
 type pickedKernel struct {
 	*results.ProgramKernel
-	group         *program.LaunchGroup
-	folderName    string           // of its folders
-	capture       *capture.Capture // nil until it is saved, and again if it does not replay
-	gpuUUID       string           // of its GPU
-	registers     int
-	captureFailed bool // its launch was reached, and could not be saved
-	effort        workload.Effort
+	group            *program.LaunchGroup
+	folderName       string           // of its folders
+	capture          *capture.Capture // nil until it is saved, and again if it does not replay
+	gpuUUID          string           // of its GPU
+	registers        int
+	sharedLimitBytes int  // of dynamic shared memory
+	captureFailed    bool // its launch was reached, and could not be saved
+	effort           workload.Effort
 	// kernelsOnSameLine are the picked kernels that share its launch's lines, itself among them, by their time. It is nil unless one edit could change them all.
 	kernelsOnSameLine []*pickedKernel
 	// pickedOnlyForSharedLine means that it has too little time to be picked for itself.
