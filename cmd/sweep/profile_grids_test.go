@@ -31,6 +31,11 @@ func TestTheGridAndTheBlockChangeTogether(t *testing.T) {
 	assert.NotContains(t, m.do("choose out").exits(0).stdout, "block 64", "which is proved only on that grid")
 }
 
+func TestAGridBetweenTwoStepsOfTheSearchIsFound(t *testing.T) {
+	m := withProgram(t, "STANDIN_SET=best_grid:12", "STANDIN_TIME=256:100")
+	m.profile("", "few scale_in_strides:5").exits(0).stdoutHas("to <<<6 * sms, 256>>>")
+}
+
 func TestAGridCanFollowTheProblemsSize(t *testing.T) {
 	m := withProgram(t, "STANDIN_SET=best_grid:5", "STANDIN_TIME=256:50")
 	m.profile("", "few strides_for_256:5:4096:3000").exits(0).stdoutHas("to <<<std::min<size_t>(n / 1024 + 1, 262144), 256>>>", "n is its argument 1, which makes 5 blocks here")

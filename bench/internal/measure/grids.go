@@ -89,7 +89,9 @@ func searchGrids(ctx context.Context, s *engine.Sweep, bases []*results.Point) (
 		search.walk(base, multiplesOfSMs(s, base))
 		search.walk(base, formulasOfSize(s, base))
 	}
-	search.tryBetweenSteps()
+	if slices.ContainsFunc(search.timed, func(t timedGrid) bool { return t.us < clearly*inUseUS }) {
+		search.tryBetweenSteps()
+	}
 	if search.err != nil && worker.KernelFailure(search.err) == nil {
 		return nil, search.err
 	}
@@ -145,29 +147,33 @@ func (g *gridSearch) walk(base *results.Point, formulas []grid.Formula) {
 	}
 }
 
-// tryBetweenSteps goes halfway from each of the fastest few to its neighbours, since an unrolled loop can favour some count of elements for a thread.
+// tryBetweenSteps goes halfway to the neighbours of each grid that is near the fastest, since an unrolled loop can favour some count of elements for a thread.
 func (g *gridSearch) tryBetweenSteps() {
-	const fastestFew = 6
-	for _, t := range lists.First(slices.SortedFunc(slices.Values(g.timed), byTime), fastestFew) {
+	slices.SortStableFunc(g.timed, byTime)
+	for _, t := range lists.Filter(g.timed, func(t timedGrid) bool { return g.isNearFastest(t.us) }) {
 		for _, quarters := range []int{3, 6} {
-			between := t.Choice
-			between.Formula.BlocksPerSM = t.Formula.BlocksPerSM * quarters / 4
-			between.Formula.ElementsPerBlock = t.Formula.ElementsPerBlock / t.Block.X * quarters / 4 * t.Block.X
-			isNew := between.Formula.BlocksPerSM+between.Formula.ElementsPerBlock > 0 && !slices.ContainsFunc(g.timed, func(o timedGrid) bool { return o.Choice == between })
-			if isNew && between.Formula.BlocksPerSM*g.sweep.GPU.SMs*t.Block.X <= grid.MostThreadsAlongX {
-				g.walk(t.point, []grid.Formula{between.Formula})
+			f := t.Formula
+			f.BlocksPerSM, f.ElementsPerBlock = f.BlocksPerSM*quarters/4, f.ElementsPerBlock/t.Block.X*quarters/4*t.Block.X
+			isGrid := f.BlocksPerSM+f.ElementsPerBlock > 0 && f.BlocksPerSM*g.sweep.GPU.SMs*t.Block.X <= grid.MostThreadsAlongX
+			if isGrid && !slices.ContainsFunc(g.timed, func(other timedGrid) bool { return other.Block == t.Block && other.Formula == f }) {
+				g.walk(t.point, []grid.Formula{f})
 			}
 		}
 	}
 }
 
+func (g *gridSearch) isNearFastest(us float64) bool {
+	const near = 1.1
+	return !slices.ContainsFunc(g.timed, func(t timedGrid) bool { return near*t.us < us })
+}
+
 // time samples a short launch again if it comes near the fastest so far.
 func (g *gridSearch) time(p *results.Point) float64 {
-	const near, steadyUS = 1.1, 1000
+	const steadyUS = 1000
 	l := gpu.LaunchOf(p)
 	group, err := g.sweep.Worker.Time(g.ctx, []gpu.Launch{l})
 	samples := group.TimeUS
-	if err == nil && samples[0] < steadyUS && !slices.ContainsFunc(g.timed, func(t timedGrid) bool { return near*t.us < samples[0] }) {
+	if err == nil && samples[0] < steadyUS && g.isNearFastest(samples[0]) {
 		group, err = g.sweep.Worker.Time(g.ctx, []gpu.Launch{l, l})
 		samples = append(samples, group.TimeUS...)
 	}

@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/build"
 	"github.com/blocksweep/blocksweep/bench/internal/engine"
@@ -21,13 +22,8 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 		return engine.Subject{}, false
 	}
 	var early func(code *compile.Code) []gpu.Copy
-	if saved.Registers > 0 { // a profile's timing waits for the copy that checks addresses, and may need no other
-		early = func(code *compile.Code) []gpu.Copy {
-			if !code.EntryProperties.ReadsBlockDim && !code.EntryProperties.ReadsGridDim {
-				return nil
-			}
-			return []gpu.Copy{gpu.CopyFor(gpu.ToCheckBounds, saved.Registers)}
-		}
+	if saved.Registers > 0 {
+		early = func(code *compile.Code) []gpu.Copy { return copiesForProfile(saved, code) }
 	}
 	return engine.Subject{NewVerifier: newVerifier, Subject: build.Subject{
 		KnownGoodBlock: saved.Launch.Block, CopiesToAssembleEarly: early,
@@ -49,6 +45,18 @@ func Subject(w *workload.Workload) (_ engine.Subject, isOwn bool) {
 			return nil
 		},
 	}}, true
+}
+
+// copiesForProfile starts with the one that checks addresses, which the first trials wait for. Only a kernel with much of the time is likely to need the others.
+func copiesForProfile(saved *workload.Snapshot, code *compile.Code) []gpu.Copy {
+	if !code.EntryProperties.ReadsBlockDim && !code.EntryProperties.ReadsGridDim {
+		return nil
+	}
+	copies := []gpu.Copy{gpu.CopyFor(gpu.ToCheckBounds, saved.Registers)}
+	if saved.Effort.Time >= time.Second {
+		copies = append(copies, gpu.Copy{Purpose: gpu.ToRecordWarps}, gpu.CopyFor(gpu.ToCount, saved.Registers))
+	}
+	return copies
 }
 
 // verifier puts a Replayer at a sweep's service.
