@@ -37,7 +37,8 @@ const (
 	NotTried Verdict = "not-tried" // in the program
 
 	NeedsBoundsCheck         Verdict = "needs-bounds-check"
-	NeedsPTX                 Verdict = "needs-ptx" // to show that it stays in bounds
+	NeedsPTX                 Verdict = "needs-ptx"        // to show that it stays in bounds
+	SharedTooLarge           Verdict = "shared-too-large" // for the kernel's limit in the program
 	GridTooLarge             Verdict = "grid-too-large"
 	LineLaunchesOtherKernels Verdict = "shared-line" // no line launches this kernel alone
 	CannotBeChecked          Verdict = "cannot-be-checked"

@@ -30,7 +30,7 @@ func TestOnlyTheFirstTwoRunsLeaveFiles(t *testing.T) {
 		if [ $run -gt 2 ]; then
 			echo x >part; mv part still/; rm still/part
 			exec 3<still/old; echo spoilt >/dev/fd/3; chmod 600 still/old; rm still/pipe; chmod a-w still
-			ln tree/link/copy tree/hard; (cd gone; rm -r ../gone); echo x >>reused; rm reused; mkdir fresh; [ -d fresh ]
+			ln tree/link/copy tree/hard; ln still/old staged; rm staged; rmdir -p --ignore-fail-on-non-empty still; (cd gone; rm -r ../gone); echo x >>reused; rm reused; mkdir fresh; [ -d fresh ]
 			perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Local => "fresh/socket", Listen => 1) or die'; rm fresh/socket
 		fi
 		cd ..; ./app scale:30`
@@ -201,6 +201,13 @@ func TestAChangeThatCannotBeTakenBackIsRefused(t *testing.T) {
 	m.profileScript("./app scale:30; unshare -Um ./tool").exits(0).keeps("scale")
 	assert.Equal(t, "line\nline\n", string(m.read("log")), "from two unchanged runs")
 	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "it changes files in a container")
+}
+
+func TestAFolderTooDeepToNameIsRefused(t *testing.T) {
+	m := withProgram(t)
+	const descend = `for i in $(seq 22); do mkdir -p $(printf %0200d 0); cd -P 0*; done; `
+	m.profileScript("./app scale:30; " + descend + "echo $run >>log; true").exits(0).keeps("scale")
+	assert.Equal(t, "1\n2\n", m.exec("sh", "-c", descend+"cat log").stdout)
 }
 
 func TestAProgramThatCannotBeTracedGetsNoTrials(t *testing.T) {

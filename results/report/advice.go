@@ -123,6 +123,8 @@ func whyNotAdvised(p *results.Profile, c results.Candidate) string {
 		return "can leave surplus threads, which go out of bounds or were not shown to be harmless. The kernel needs a bounds check, and would then save about " + hoped
 	case results.NeedsPTX:
 		return inReplay + "its addresses cannot be checked. That takes PTX with no calls through pointers, as -arch=sm_NN embeds and -arch=native does not"
+	case results.SharedTooLarge:
+		return inReplay + c.Detail + ". Raise that with cudaFuncSetAttribute, and profile again"
 	case results.GridTooLarge:
 		return inReplay + c.Detail + ", which no GPU takes"
 	case results.LineLaunchesOtherKernels:

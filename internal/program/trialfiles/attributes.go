@@ -49,8 +49,13 @@ func restoreAttributes(path, text string) {
 	if a.Mode&fs.ModeSymlink != 0 {
 		return
 	}
+	for _, name := range []string{"system.posix_acl_access", "system.posix_acl_default"} {
+		if a.Extended[name] == nil { // a file that is made again gets its folder's
+			_ = unix.Removexattr(path, name)
+		}
+	}
 	if len(a.Extended) > 0 {
-		_ = os.Chmod(path, a.Mode|0o200) // setting them takes leave to write
+		_ = os.Chmod(path, a.Mode|0o200) // which setting them needs
 	}
 	for name, value := range a.Extended {
 		_ = unix.Setxattr(path, name, value, 0)

@@ -20,7 +20,9 @@ type privateFiles struct {
 	journal   *journal
 	copies    map[fileID]string
 	madeByRun map[fileID]bool
-	fileCount int // in runFolder, of those that newPath has named
+	// linksAtStart has the files to which the run has added a hard link.
+	linksAtStart map[fileID]int
+	fileCount    int // in runFolder, of those that newPath has named
 }
 
 type fileID struct{ device, inode uint64 }
@@ -29,6 +31,8 @@ func idOf(file fs.FileInfo) fileID {
 	info := file.Sys().(*syscall.Stat_t)
 	return fileID{info.Dev, info.Ino}
 }
+
+func linksOf(file fs.FileInfo) int { return int(file.Sys().(*syscall.Stat_t).Nlink) }
 
 // callPlan is empty for a call that goes on as it is, while others are planned.
 type callPlan struct {
@@ -43,7 +47,9 @@ func newPrivateFiles(runFolder string) (*privateFiles, error) {
 		return nil, err
 	}
 	journal, err := newJournal(runFolder)
-	return &privateFiles{runFolder: runFolder, journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}}, err
+	return &privateFiles{
+		runFolder: runFolder, journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}, linksAtStart: map[fileID]int{},
+	}, err
 }
 
 func (f *privateFiles) newPath() string {
@@ -69,7 +75,7 @@ func (f *privateFiles) plan(call fileCall) (callPlan, error) {
 	}
 	var file fs.FileInfo
 	if err == nil {
-		file, err = fileAt(path, call.followsLink())
+		file, err = path.file()
 	}
 	switch {
 	case file != nil && call.kind == opens && !file.Mode().IsRegular(): // which may take any time, as a pipe does
@@ -86,7 +92,7 @@ func (f *privateFiles) plan(call fileCall) (callPlan, error) {
 	plan.ended = func(succeeded bool) {
 		if !succeeded {
 			f.journal.truncate(before)
-		} else if file == nil && (call.kind == opens || call.pathForm == socketAddress) {
+		} else if file == nil {
 			f.noteMade(path)
 		}
 	}
@@ -104,10 +110,16 @@ func (f *privateFiles) isMadeByRun(file fs.FileInfo) bool {
 	return !file.IsDir() && f.madeByRun[idOf(file)]
 }
 
+// noteMade follows a call that has added a name.
 func (f *privateFiles) noteMade(path filePath) {
-	if file, err := os.Stat(path.reachable); err == nil {
+	file, _ := path.file()
+	switch {
+	case file == nil, file.IsDir():
+	case linksOf(file) == 1:
 		delete(f.copies, idOf(file)) // its number was that of a file that is gone
 		f.madeByRun[idOf(file)] = true
+	case f.linksAtStart[idOf(file)] == 0:
+		f.linksAtStart[idOf(file)] = linksOf(file) - 1
 	}
 }
 
@@ -122,7 +134,7 @@ func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo
 		return callPlan{}, f.keep(path, file)
 	case call.kind == renames:
 		return f.planRenaming(call, path)
-	case f.isMadeByRun(file), file.Sys().(*syscall.Stat_t).Nlink == 0:
+	case f.isMadeByRun(file), linksOf(file) == 0:
 		return callPlan{}, nil
 	case f.copyOf(file) != "" && !call.hasOnlyDescriptor():
 		return callPlan{otherPath: f.copyOf(file)}, nil
@@ -130,21 +142,6 @@ func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo
 		return callPlan{}, f.journal.record(changedAttributes, path.absolute, attributesOf(path, file))
 	}
 	return f.planWriting(call, path, file)
-}
-
-// fileAt is nil if the call will find no file either.
-func fileAt(path filePath, followsLink bool) (file fs.FileInfo, err error) {
-	if followsLink {
-		file, err = os.Stat(path.reachable)
-	} else {
-		file, err = os.Lstat(path.reachable)
-	}
-	failure, _ := errors.AsType[syscall.Errno](err)
-	if slices.Contains([]syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EACCES}, failure) ||
-		failure == syscall.ENAMETOOLONG && len(path.reachable) < unix.PathMax {
-		return nil, nil
-	}
-	return file, withoutPath(err)
 }
 
 // withoutPath keeps the names of the user's files out of the record.
@@ -181,8 +178,8 @@ func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, err
 	if err != nil || !f.isUsers(to) {
 		return callPlan{}, err
 	}
-	replaced, err := fileAt(to, false)
-	if replaced != nil {
+	replaced, err := to.file()
+	if replaced != nil && call.flags&unix.RENAME_NOREPLACE == 0 {
 		err = f.keep(to, replaced)
 	}
 	if err == nil {

@@ -3,8 +3,10 @@ package trialfiles
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -18,10 +20,27 @@ type filePath struct {
 	// absolute leads through no link and no "..", since those may be gone when the change is undone.
 	absolute string
 	// process has the root, working folder or descriptor at which the path starts.
-	process thread
+	process     thread
+	followsLink bool // at its end
 }
 
-// resolve follows a path's links as the kernel will for this thread. A relative path starts at the descriptor folder, and an empty one is that.
+// file is nil if the call will find none either.
+func (p filePath) file() (file fs.FileInfo, err error) {
+	if p.followsLink {
+		file, err = os.Stat(p.reachable)
+	} else {
+		file, err = os.Lstat(p.reachable)
+	}
+	failure, _ := errors.AsType[syscall.Errno](err)
+	if slices.Contains([]syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EACCES}, failure) ||
+		failure == syscall.ENAMETOOLONG && len(p.reachable) < unix.PathMax {
+		return nil, nil
+	}
+	return file, withoutPath(err)
+}
+
+// resolve follows a path's links as the kernel will for this thread. folder is the descriptor at which a relative path starts.
+// An empty path stands for that descriptor's own file.
 func (t thread) resolve(folder int32, text string, followsLink bool) (filePath, error) {
 	const mostLinks = 40
 	path, names := t.startOf(folder, text)
@@ -36,11 +55,11 @@ func (t thread) resolve(folder int32, text string, followsLink bool) (filePath, 
 		switch isInProc := strings.HasPrefix(path.absolute, "/proc/"); {
 		case errors.Is(err, syscall.EINVAL), err == nil && len(names) == 0 && !followsLink:
 			path.reachable, path.absolute = path.reachable+"/"+name, filepath.Join(path.absolute, name)
-		case isInProc && errors.Is(err, os.ErrPermission):
+		case isInProc && err != nil && !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.ENOTDIR):
 			return filePath{}, withoutPath(err)
 		case err != nil, links == mostLinks: // nothing is there
 			rest := "/" + strings.TrimRight(name+"/"+strings.Join(names, "/"), "/")
-			return filePath{path.reachable + rest, strings.TrimSuffix(path.absolute, "/") + rest, path.process}, nil
+			path.reachable, path.absolute, names = path.reachable+rest, strings.TrimSuffix(path.absolute, "/")+rest, nil
 		case isInProc: // such a link leads to its file even if that has no name
 			_, _ = fmt.Sscanf(path.absolute, "/proc/%d", &path.process)
 			path.reachable, path.absolute = path.reachable+"/"+name, target
@@ -51,12 +70,13 @@ func (t thread) resolve(folder int32, text string, followsLink bool) (filePath, 
 			names, links = append(strings.Split(target, "/"), names...), links+1
 		}
 	}
+	path.followsLink = followsLink
 	return path, nil
 }
 
 func (t thread) folderInProc() filePath {
 	folder := fmt.Sprint("/proc/", t)
-	return filePath{folder, folder, t}
+	return filePath{reachable: folder, absolute: folder, process: t}
 }
 
 // startOf gives the names that lead to a path from the thread's folder in /proc.

@@ -1,6 +1,7 @@
 package trialfiles
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,7 +19,7 @@ var (
 func (f *privateFiles) keep(path filePath, file fs.FileInfo) (err error) {
 	removal, other, isLinked := removedFile, "", false
 	switch {
-	case f.isMadeByRun(file):
+	case f.isMadeByRun(file), isFolderWithFiles(path, file):
 		return nil
 	case file.IsDir():
 		removal = removedFolder
@@ -30,7 +31,7 @@ func (f *privateFiles) keep(path filePath, file fs.FileInfo) (err error) {
 	default:
 		other = f.newPath()
 		if isLinked = os.Link(path.reachable, other) == nil; !isLinked {
-			err = keepCopy(path, file, other)
+			err = f.keepCopy(path, file, other)
 		}
 	}
 	if user := os.Geteuid(); !isLinked && user != 0 && user != int(file.Sys().(*syscall.Stat_t).Uid) {
@@ -42,9 +43,18 @@ func (f *privateFiles) keep(path filePath, file fs.FileInfo) (err error) {
 	return errors.Join(f.journal.record(changedAttributes, path.absolute, attributesOf(path, file)), f.journal.record(removal, path.absolute, other))
 }
 
+// isFolderWithFiles is true where a removal will fail, as the last of rmdir -p does.
+func isFolderWithFiles(path filePath, file fs.FileInfo) bool {
+	if !file.IsDir() {
+		return false
+	}
+	entries, _ := os.ReadDir(path.reachable)
+	return len(entries) > 0
+}
+
 // keepCopy is for a TMPDIR on another file system.
-func keepCopy(path filePath, file fs.FileInfo, copied string) error {
-	if !file.Mode().IsRegular() || file.Sys().(*syscall.Stat_t).Nlink > 1 {
+func (f *privateFiles) keepCopy(path filePath, file fs.FileInfo, copied string) error {
+	if !file.Mode().IsRegular() || cmp.Or(f.linksAtStart[idOf(file)], linksOf(file)) > 1 {
 		return errLinkedFile
 	}
 	return copyFile(path.reachable, file, copied)

@@ -48,14 +48,14 @@ func gainOf(beforeUS, afterUS []float64, wholeUS float64) results.Gain {
 }
 
 // leastMarginPct is the interval's half after the most runs, even if those that are still to come add no spread.
-func leastMarginPct(g results.Gain) float64 {
+func leastMarginPct(g results.Gain, wholeUS float64) float64 {
 	squares := func(us []float64) float64 { return stat.Variance(us, nil) * float64(len(us)-1) }
 	t := distuv.StudentsT{Sigma: 1, Nu: 2 * (mostRuns - 1)}
-	return 100 * t.Quantile((1+confidence)/2) * math.Sqrt((squares(g.BeforeUS)+squares(g.AfterUS))/(mostRuns*(mostRuns-1))) / mean(g.BeforeUS)
+	return 100 * t.Quantile((1+confidence)/2) * math.Sqrt((squares(g.BeforeUS)+squares(g.AfterUS))/(mostRuns*(mostRuns-1))) / wholeUS
 }
 
 // verdictOnGain is NotTried while more runs could change it. hopedPct is the gain that the replays promise.
-func verdictOnGain(g results.Gain, hopedPct float64) results.Verdict {
+func verdictOnGain(g results.Gain, hopedPct, wholeUS float64) results.Verdict {
 	runs := len(g.AfterUS)
 	isLast := runs >= mostRuns
 	switch {
@@ -66,7 +66,7 @@ func verdictOnGain(g results.Gain, hopedPct float64) results.Verdict {
 		return results.Proved
 	case g.LowPct > 0 && (isLast || g.HighPct < results.MinGainPct):
 		return results.GainTooSmall
-	case isLast, leastMarginPct(g) > 2*max(hopedPct, math.Abs(g.Pct)), g.Pct < results.MinGainPct/2.0 && (runs > leastRuns || g.HighPct < hopedPct && g.Pct > -hopedPct):
+	case isLast, leastMarginPct(g, wholeUS) > 2*max(hopedPct, math.Abs(g.Pct)), g.Pct < results.MinGainPct/2.0 && (runs > leastRuns || g.HighPct < hopedPct && g.Pct > -hopedPct):
 		return results.NoDifference
 	}
 	return results.NotTried

@@ -19,7 +19,7 @@ func raced(gain, noise float64) map[results.Verdict]float64 {
 		for verdict == results.NotTried {
 			before, after = append(before, 1e5*(1+noise*random.NormFloat64())), append(after, 1e5*(1-gain+noise*random.NormFloat64()))
 			if len(after) >= leastRuns {
-				verdict = verdictOnGain(gainOf(before, after, mean(before)), 10)
+				verdict = verdictOnGain(gainOf(before, after, mean(before)), 10, mean(before))
 			}
 		}
 		shares[verdict] += 1.0 / races
@@ -48,6 +48,8 @@ func TestAGainIsAShareOfTheUnchangedProgram(t *testing.T) {
 
 func TestRunsStopWhereNoiseWouldHideTheGainInAnyCase(t *testing.T) {
 	g := gainOf([]float64{800, 1200}, []float64{800, 1140}, 1000)
-	assert.Equal(t, results.NoDifference, verdictOnGain(g, 3))
-	assert.Equal(t, results.NotTried, verdictOnGain(g, 30))
+	assert.Equal(t, results.NoDifference, verdictOnGain(g, 3, 1000))
+	assert.Equal(t, results.NotTried, verdictOnGain(g, 30, 1000))
+	afterOtherEdits := gainOf([]float64{193, 207}, []float64{173, 187}, 1000)
+	assert.Equal(t, results.NotTried, verdictOnGain(afterOtherEdits, 2, 1000))
 }

@@ -67,8 +67,9 @@ func (p *prover) judgeGain(t trial, runs []program.BusyIntervals) {
 		t.Verdict, t.Detail = results.CannotBeChecked, "none of the program's launches was seen to end"
 		return
 	}
-	gain := gainOf(busyUS(p.provedBusyIntervals, launches), busyUS(runs, launches), mean(busyUS(p.unchangedBusyIntervals, launches)))
-	if t.Verdict = verdictOnGain(gain, 100*t.ReplaySavedUS/p.RankingRun.TotalUS()); t.Verdict != results.NotTried {
+	wholeUS := mean(busyUS(p.unchangedBusyIntervals, launches))
+	gain := gainOf(busyUS(p.provedBusyIntervals, launches), busyUS(runs, launches), wholeUS)
+	if t.Verdict = verdictOnGain(gain, 100*t.ReplaySavedUS/p.RankingRun.TotalUS(), wholeUS); t.Verdict != results.NotTried {
 		t.Gain = &gain
 	}
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// A fault costs a new worker, which takes longer than hundreds of short launches. The copy that checks addresses finds most faults without one.
+// A fault costs a new worker, which takes longer than hundreds of short launches. The copy that checks addresses finds an overrun without one.
 
 // earlyChecks are the launches that the copy has made before the kernel itself.
 type earlyChecks struct {
-	byLaunch   map[gpu.Launch]gpu.BoundsResult
+	byLaunch map[gpu.Launch]gpu.BoundsResult
+	// copyFailed may be the fault of a wrong launch, so the copy still checks the right ones later.
 	copyFailed bool
 }
 
@@ -31,13 +32,8 @@ func (v *verifier) checkAddressesFirst(ctx context.Context, l gpu.Launch) (gpu.B
 	return bounded, err
 }
 
-func (v *verifier) overruns(ctx context.Context, l gpu.Launch) (bool, error) {
-	bounded, err := v.checkAddressesFirst(ctx, l)
-	return bounded.Overrun.Threads > 0, err
-}
-
-// judgeUnlessItOverruns still makes a launch that overruns only global memory, to see what a bounds check would gain.
-func (v *verifier) judgeUnlessItOverruns(ctx context.Context, l gpu.Launch) (Verdict, error) {
+// checkArraysThenJudge rules out a block that overruns a declared array. One that leaves only an allocation runs, to show what a bounds check would gain.
+func (v *verifier) checkArraysThenJudge(ctx context.Context, l gpu.Launch) (Verdict, error) {
 	if l.Block != v.job.Snapshot.Launch.Block {
 		if bounded, err := v.checkAddressesFirst(ctx, l); err != nil || bounded.Overrun.OfDeclaredArray {
 			return Verdict{Status: results.Skipped, Reason: overrunReason(bounded)}, err

@@ -16,17 +16,17 @@ import (
 // PTXHints are what a kernel's PTX says. With no PTX, they are zero.
 type PTXHints struct{ HasPTX, ReadsGridDim, ReadsBlockIdx bool }
 
-// overrunTest reports whether a launch is known to go out of bounds. It does so without the fault that the kernel itself might meet.
-type overrunTest func(ctx context.Context, l gpu.Launch) (bool, error)
+// addressCheck finds an overrun without the fault that the kernel itself might meet. Its result is empty where it cannot tell.
+type addressCheck func(ctx context.Context, l gpu.Launch) (gpu.BoundsResult, error)
 
 // ruleSearch tries rules in an order that seldom faults, since each fault costs a new worker.
 type ruleSearch struct {
 	*Replayer
-	ctx         context.Context
-	ownGeometry workload.Geometry
-	hints       PTXHints
-	otherBlocks []dim.Dim
-	overruns    overrunTest
+	ctx            context.Context
+	ownGeometry    workload.Geometry
+	hints          PTXHints
+	otherBlocks    []dim.Dim
+	checkAddresses addressCheck
 
 	whyUnproven string // why a size that gives the program's result does not count
 	err         error  // after which nothing passes
@@ -34,8 +34,8 @@ type ruleSearch struct {
 
 // FindRule finds by trial how the grid and the shared memory follow the block. blocks are the other sizes that can launch.
 // If none is shown to do the same work, it returns the reason.
-func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints, overruns overrunTest) (rule workload.GeometryRule, reason string, err error) {
-	s := &ruleSearch{Replayer: r, ctx: ctx, ownGeometry: r.job.Snapshot.Launch, hints: hints, otherBlocks: blocks, overruns: overruns}
+func (r *Replayer) FindRule(ctx context.Context, blocks []dim.Dim, hints PTXHints, check addressCheck) (rule workload.GeometryRule, reason string, err error) {
+	s := &ruleSearch{Replayer: r, ctx: ctx, ownGeometry: r.job.Snapshot.Launch, hints: hints, otherBlocks: blocks, checkAddresses: check}
 	for _, tried := range s.blocksToTry() {
 		if rule = s.ruleAt(tried); rule.Grid != "" || s.whyUnproven != "" {
 			break
@@ -57,7 +57,7 @@ func (s *ruleSearch) whyNoRule() string {
 		s.leavesResultPerBlock = true
 		return "it leaves a result for each block, which the program goes on to read, so the launch alone cannot change; a rebuild with another size could"
 	}
-	return "the other sizes that were tried give another result or fault, with the threads fixed and with the grid fixed"
+	return "the other sizes that were tried give another result, go out of bounds or fault, with the threads fixed and with the grid fixed"
 }
 
 // blocksToTry are the sizes that are likeliest to work: for each side the nearest that divides it, and then the nearest multiple.
@@ -208,11 +208,14 @@ func (s *ruleSearch) missingThreadsWouldShow() bool {
 	return valuesPerWord*s.wordsWritten() >= needed
 }
 
-func (s *ruleSearch) goesOutOfBounds(g workload.Geometry) (does bool) {
+// goesOutOfBounds lets surplus threads leave their allocations, since the rule may then hold and the kernel only lack a bounds check.
+func (s *ruleSearch) goesOutOfBounds(g workload.Geometry) bool {
+	var bounded gpu.BoundsResult
 	if s.err == nil {
-		does, s.err = s.overruns(s.ctx, s.launchOf(g))
+		bounded, s.err = s.checkAddresses(s.ctx, s.launchOf(g))
 	}
-	return does || s.extraBlocksWriteOutOfBounds(g)
+	hasSurplusThreads := g.Grid.Count()*g.Block.Count() > s.ownGeometry.Grid.Count()*s.ownGeometry.Block.Count()
+	return bounded.Overrun.OfDeclaredArray || bounded.Overrun.Threads > 0 && !hasSurplusThreads || s.extraBlocksWriteOutOfBounds(g)
 }
 
 // extraBlocksWriteOutOfBounds launches only a few more blocks than the program did. If those write outside the allocations, the rest would fault.

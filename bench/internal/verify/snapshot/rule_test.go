@@ -101,7 +101,7 @@ func TestTheRuleIsFoundByTrial(t *testing.T) {
 		"a stride over the grid":              {fakeKernel{isRight: always}, readsGrid, workload.ThreadsPerSideFixed, ""},
 		"threads that leave no trace":         {fakeKernel{isRight: always}, withPTX, workload.ThreadsPerSideFixed, ""},
 		"a search passes on any grid by luck": {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Grid.X >= 64 }, seldom: true}, withPTX, workload.ThreadsPerSideFixed, ""},
-		"a size that is compiled in":          {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Block.X == 256 }}, withPTX, "", "give another result or fault"},
+		"a size that is compiled in":          {fakeKernel{isRight: func(l gpu.Launch) bool { return l.Block.X == 256 }}, withPTX, "", "give another result"},
 		"no second input":                     {fakeKernel{isRight: coversAll, noSecond: true}, withPTX, "", noSecondInputReason},
 		"none, and every thread is needed":    {fakeKernel{isRight: coversAll, noSecond: true, writesAll: true}, withPTX, workload.ThreadsPerSideFixed, ""},
 		"none, and it strides":                {fakeKernel{isRight: always, noSecond: true, writesAll: true}, readsGrid, workload.ThreadsPerSideFixed, ""},
@@ -119,8 +119,13 @@ func TestTheRuleIsFoundByTrial(t *testing.T) {
 	}
 }
 
-func overrunsAbove(block int) overrunTest {
-	return func(_ context.Context, l gpu.Launch) (bool, error) { return l.Block.X > block, nil }
+func overrunsAbove(block int) addressCheck {
+	return func(_ context.Context, l gpu.Launch) (r gpu.BoundsResult, _ error) {
+		if l.Block.X > block {
+			r.Overrun.Threads = 1
+		}
+		return r, nil
+	}
 }
 
 func TestALaunchThatIsKnownToOverrunIsNotMade(t *testing.T) {
@@ -130,6 +135,13 @@ func TestALaunchThatIsKnownToOverrunIsNotMade(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotEmpty(t, reason)
 	assert.Equal(t, 128, largest)
+}
+
+func TestSurplusThreadsThatOverrunLeaveTheRule(t *testing.T) {
+	r, _ := replayerOf(t, &fakeKernel{isRight: coversAll})
+	rule, _, err := r.FindRule(t.Context(), []dim.Dim{dim.Of(96)}, PTXHints{HasPTX: true}, overrunsAbove(0))
+	require.NoError(t, err)
+	assert.Equal(t, workload.ThreadsPerSideFixed, rule.Grid)
 }
 
 func TestALaunchMustBeRightOnEveryInput(t *testing.T) {

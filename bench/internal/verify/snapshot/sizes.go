@@ -45,7 +45,7 @@ func (v *verifier) Check(ctx context.Context, points []*results.Point) error {
 		return risk
 	}
 	slices.SortStableFunc(points, lists.By(risk))
-	passed, err := v.judgeAll(ctx, points, v.judgeUnlessItOverruns, &v.faultedSizeChanges, "it does other work than the program's launch")
+	passed, err := v.judgeAll(ctx, points, v.checkArraysThenJudge, &v.faultedSizeChanges, "it does other work than the program's launch")
 	passed = slices.DeleteFunc(passed, v.isOwnOrPadded)
 	if len(passed) == 0 {
 		return err

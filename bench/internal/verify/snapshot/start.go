@@ -84,7 +84,7 @@ func (v *verifier) findRule(ctx context.Context) (rule workload.GeometryRule, re
 	if err != nil || blocks == nil {
 		return rule, "no other size can launch", err
 	}
-	rule, reason, err = v.FindRule(ctx, blocks, v.hints(), v.overruns)
+	rule, reason, err = v.FindRule(ctx, blocks, v.hints(), v.checkAddressesFirst)
 	if !snapshot.BlocksAreDefaults && reason != "" && !v.noInputRevealsMissingWork() { // sizes that the user chose get their own verdicts
 		return workload.GeometryRule{Grid: workload.ThreadsPerSideFixed}, "", err
 	}

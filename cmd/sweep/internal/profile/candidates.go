@@ -84,7 +84,7 @@ func (k *pickedKernel) whyNotTried(c grid.Choice, edited []launchPath) (_ result
 		}
 	}
 	if needed := k.capture.FirstSweep.Rule.Apply(k.capture.Launch, c.Block).SharedBytes; needed > max(k.sharedLimitBytes, k.capture.Launch.SharedBytes) {
-		return results.Fails, fmt.Sprintf("it needs %s of shared memory, and the kernel's limit is %s; raise that with cudaFuncSetAttribute",
+		return results.SharedTooLarge, fmt.Sprintf("it needs %s of shared memory, and the kernel's limit is %s",
 			count.Bytes(int64(needed)), count.Bytes(int64(k.sharedLimitBytes)))
 	}
 	read := k.capture.WithUnreadWordsZeroed(k.capture.Arguments)
