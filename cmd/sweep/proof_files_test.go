@@ -106,9 +106,18 @@ func TestATrialLeavesTheFilesByAnyPath(t *testing.T) {
 func TestAnotherProgramsLinesStay(t *testing.T) {
 	m := withProgram(t)
 	const script = countsRuns + `exec 3>>shared; echo other >&4; echo own >&3; ./app scale:30`
-	m.exec("sh", "-c", `exec 4>>shared; "$0" profile --out out -- sh -c "$1"`, binary, script).exits(0, "with block 64 for scale")
+	m.exec("sh", "-c", `"$0" profile --out out -- sh -c "$1" 4>&1 >&2 | cat >>shared`, binary, script).exits(0, "with block 64 for scale")
 	assert.Equal(t, len(m.read("runs")), strings.Count(string(m.read("shared")), "other"))
 	assert.Equal(t, 2, strings.Count(string(m.read("shared")), "own"))
+}
+
+func TestATrialLeavesAFileThatItInheritsOpen(t *testing.T) {
+	m := withProgram(t)
+	const script = countsRuns + `set -e; echo $run >&3; echo $run >&4; [ $(tail -1 written) = $run ]; ./app scale:30`
+	m.exec("sh", "-c", `"$0" profile --out out -- sh -c "$1" 3>written 4>>appended`, binary, script).exits(0)
+	assert.Equal(t, "64", m.cells("scale", "best_block"))
+	assert.Equal(t, "1\n2\n", string(m.read("written")))
+	assert.Equal(t, "1\n2\n", string(m.read("appended")))
 }
 
 func TestAnInterruptedTrialLeavesTheFiles(t *testing.T) {

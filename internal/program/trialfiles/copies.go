@@ -159,15 +159,22 @@ func (f *privateFiles) planWriting(call fileCall, path filePath, file fs.FileInf
 	if failure, isDenied := errors.AsType[syscall.Errno](unix.Access(path.reachable, unix.W_OK)); isDenied {
 		return callPlan{failure: failure}, nil
 	}
-	source, copied := path.reachable, f.newPath()
+	source := path.reachable
 	if call.flags&unix.O_TRUNC != 0 {
 		source = os.DevNull
 	}
-	if err := copyFile(source, file, copied); err != nil {
-		return callPlan{}, err
+	err := f.makeCopy(source, file)
+	return callPlan{otherPath: f.copyOf(file)}, err
+}
+
+// makeCopy gives the run a copy in the place of file, with the contents of source.
+func (f *privateFiles) makeCopy(source string, file fs.FileInfo) error {
+	copied := f.newPath()
+	err := copyFile(source, file, copied)
+	if err == nil {
+		f.copies[idOf(file)] = copied
 	}
-	f.copies[idOf(file)] = copied
-	return callPlan{otherPath: copied}, nil
+	return err
 }
 
 func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, error) {

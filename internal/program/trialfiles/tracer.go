@@ -36,6 +36,10 @@ func Start(cmd *exec.Cmd, runFolder string) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := files.copyInheritedFiles(); err != nil {
+		recordRefusal(runFolder, err)
+		return nil, err
+	}
 	cmd.Env = append(cmd.Env, "LSAN_OPTIONS="+os.Getenv("LSAN_OPTIONS")+":detect_leaks=0") // it would trace the program too
 	started := make(chan error)
 	go func() {

@@ -66,7 +66,9 @@ func verdictOnGain(g results.Gain, hopedPct, wholeUS float64) results.Verdict {
 		return results.Proved
 	case g.LowPct > 0 && (isLast || g.HighPct < results.MinGainPct):
 		return results.GainTooSmall
-	case isLast, leastMarginPct(g, wholeUS) > 2*max(hopedPct, math.Abs(g.Pct)), g.Pct < results.MinGainPct/2.0 && (runs > leastRuns || g.HighPct < hopedPct && g.Pct > -hopedPct):
+	case leastMarginPct(g, wholeUS) > 2*max(hopedPct, math.Abs(g.Pct)): // no count of runs would show it
+		return results.NoDifference
+	case isLast, g.Pct < results.MinGainPct/2.0 && (runs > leastRuns || g.HighPct < hopedPct && g.Pct > -hopedPct):
 		return results.NoDifference
 	}
 	return results.NotTried

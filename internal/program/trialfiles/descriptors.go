@@ -1,0 +1,42 @@
+package trialfiles
+
+import (
+	"errors"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// copyInheritedFiles is for a descriptor through which the program could write to a file, as after 3>log. It gets a copy instead.
+func (f *privateFiles) copyInheritedFiles() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for i := 0; i < len(entries) && err == nil; i++ {
+		path := "/proc/self/fd/" + entries[i].Name()
+		descriptor, _ := strconv.Atoi(entries[i].Name())
+		closesOnExec, _ := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0)
+		flags, _ := unix.FcntlInt(uintptr(descriptor), unix.F_GETFL, 0)
+		file, _ := os.Stat(path)
+		if descriptor <= 2 || closesOnExec != 0 || flags&unix.O_ACCMODE == unix.O_RDONLY || file == nil || !file.Mode().IsRegular() {
+			continue
+		}
+		if f.copyOf(file) == "" {
+			err = f.makeCopy(path, file)
+		}
+		if err == nil {
+			err = reopen(descriptor, f.copyOf(file), flags&(unix.O_ACCMODE|unix.O_APPEND))
+		}
+	}
+	return withoutPath(err)
+}
+
+// reopen keeps the descriptor's number and its place in the file.
+func reopen(descriptor int, path string, flags int) error {
+	place, _ := unix.Seek(descriptor, 0, unix.SEEK_CUR)
+	opened, err := unix.Open(path, flags, 0)
+	if err != nil {
+		return err
+	}
+	_, err = unix.Seek(opened, place, unix.SEEK_SET)
+	return errors.Join(err, unix.Dup3(opened, descriptor, 0), unix.Close(opened))
+}
