@@ -105,8 +105,8 @@ func TestATrialLeavesTheFilesByAnyPath(t *testing.T) {
 
 func TestAnotherProgramsLinesStay(t *testing.T) {
 	m := withProgram(t)
-	const script = countsRuns + `exec 3>>shared; echo other >&4; echo own >&3; ./app scale:30`
-	m.exec("sh", "-c", `"$0" profile --out out -- sh -c "$1" 4>&1 >&2 | cat >>shared`, binary, script).exits(0, "with block 64 for scale")
+	const script = countsRuns + `exec 3>>shared; echo other >pipe; echo own >&3; ./app scale:30`
+	m.exec("sh", "-c", `mkfifo pipe; cat pipe >>shared & exec 4>pipe; "$0" profile --out out -- sh -c "$1"; code=$?; exec 4>&-; wait; exit $code`, binary, script).exits(0, "with block 64 for scale")
 	assert.Equal(t, len(m.read("runs")), strings.Count(string(m.read("shared")), "other"))
 	assert.Equal(t, 2, strings.Count(string(m.read("shared")), "own"))
 }
@@ -118,6 +118,14 @@ func TestATrialLeavesAFileThatItInheritsOpen(t *testing.T) {
 	assert.Equal(t, "64", m.cells("scale", "best_block"))
 	assert.Equal(t, "1\n2\n", string(m.read("written")))
 	assert.Equal(t, "1\n2\n", string(m.read("appended")))
+}
+
+func TestATrialWritesNothingToAPipeThatItInherits(t *testing.T) {
+	m := withProgram(t)
+	const script = countsRuns + `set -e; echo $run >&3; echo $run >/dev/fd/3; ./app scale:30`
+	m.exec("sh", "-c", `"$0" profile --out out -- sh -c "$1" 3>&1 >&2 | cat >received`, binary, script).exits(0)
+	assert.Equal(t, "64", m.cells("scale", "best_block"))
+	assert.Equal(t, "1\n1\n2\n2\n", string(m.read("received")))
 }
 
 func TestAnInterruptedTrialLeavesTheFiles(t *testing.T) {

@@ -8,8 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// copyInheritedFiles is for a descriptor through which the program could write to a file, as after 3>log. It gets a copy instead.
-func (f *privateFiles) copyInheritedFiles() error {
+// replaceInheritedOutputs is for the descriptors that the program inherits open for writing, as after 3>log or 3> >(gzip).
+// A file is replaced by a copy, and a pipe by /dev/null, since what its reader has taken cannot be taken back.
+func (f *privateFiles) replaceInheritedOutputs() error {
 	entries, err := os.ReadDir("/proc/self/fd")
 	for i := 0; i < len(entries) && err == nil; i++ {
 		path := "/proc/self/fd/" + entries[i].Name()
@@ -17,14 +18,20 @@ func (f *privateFiles) copyInheritedFiles() error {
 		closesOnExec, _ := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0)
 		flags, _ := unix.FcntlInt(uintptr(descriptor), unix.F_GETFL, 0)
 		file, _ := os.Stat(path)
-		if descriptor <= 2 || closesOnExec != 0 || flags&unix.O_ACCMODE == unix.O_RDONLY || file == nil || !file.Mode().IsRegular() {
+		if descriptor <= 2 || closesOnExec != 0 || flags&unix.O_ACCMODE == unix.O_RDONLY || file == nil {
 			continue
 		}
-		if f.copyOf(file) == "" {
-			err = f.makeCopy(path, file)
-		}
-		if err == nil {
-			err = reopen(descriptor, f.copyOf(file), flags&(unix.O_ACCMODE|unix.O_APPEND))
+		flags &= unix.O_ACCMODE | unix.O_APPEND
+		switch {
+		case file.Mode().Type() == os.ModeNamedPipe:
+			err = reopen(descriptor, os.DevNull, flags)
+		case file.Mode().IsRegular():
+			if f.copyOf(file) == "" {
+				err = f.makeCopy(path, file)
+			}
+			if err == nil {
+				err = reopen(descriptor, f.copyOf(file), flags)
+			}
 		}
 	}
 	return withoutPath(err)

@@ -36,7 +36,7 @@ func Start(cmd *exec.Cmd, runFolder string) (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := files.copyInheritedFiles(); err != nil {
+	if err := files.replaceInheritedOutputs(); err != nil {
 		recordRefusal(runFolder, err)
 		return nil, err
 	}
