@@ -105,8 +105,9 @@ func TestATrialLeavesTheFilesByAnyPath(t *testing.T) {
 
 func TestAnotherProgramsLinesStay(t *testing.T) {
 	m := withProgram(t)
-	const script = countsRuns + `exec 3>>shared; echo other >pipe; echo own >&3; ./app scale:30`
-	m.exec("sh", "-c", `mkfifo pipe; cat pipe >>shared & exec 4>pipe; "$0" profile --out out -- sh -c "$1"; code=$?; exec 4>&-; wait; exit $code`, binary, script).exits(0, "with block 64 for scale")
+	const script = countsRuns + `exec 3>>shared; read -r _ <asked; read -r _ <done; echo own >&3; ./app scale:30`
+	const other = `mkfifo asked done; while :; do : >asked; echo other >>shared; : >done; done >/dev/null 2>&1 & `
+	m.exec("sh", "-c", other+`"$0" profile --out out -- sh -c "$1"; code=$?; kill $!; exit $code`, binary, script).exits(0, "with block 64 for scale")
 	assert.Equal(t, len(m.read("runs")), strings.Count(string(m.read("shared")), "other"))
 	assert.Equal(t, 2, strings.Count(string(m.read("shared")), "own"))
 }
@@ -120,33 +121,10 @@ func TestATrialLeavesAFileThatItInheritsOpen(t *testing.T) {
 	assert.Equal(t, "1\n2\n", string(m.read("appended")))
 }
 
-func TestATrialWritesNothingToAPipeThatItInherits(t *testing.T) {
-	m := withProgram(t)
-	const script = countsRuns + `set -e; echo $run >&3; echo $run >/dev/fd/3; ./app scale:30`
-	m.exec("sh", "-c", `"$0" profile --out out -- sh -c "$1" 3>&1 >&2 | cat >received`, binary, script).exits(0)
-	assert.Equal(t, "64", m.cells("scale", "best_block"))
-	assert.Equal(t, "1\n1\n2\n2\n", string(m.read("received")))
-}
-
 func TestAnInterruptedTrialLeavesTheFiles(t *testing.T) {
 	m := withProgram(t)
 	m.profileScript(`rm -f result; echo $run >result; [ $run = 5 ] && kill -INT $(cut -d" " -f4 /proc/$PPID/stat) && exec sleep 5; ./app scale:30`).exits(130)
 	assert.Equal(t, "2\n", string(m.read("result")))
-}
-
-func TestTheLastRunIsUnchanged(t *testing.T) {
-	for name, script := range map[string]string{"after advice": "true", "after a trial that fails": "[ $run -gt 3 ] && export STANDIN_CRASH=64:2"} {
-		t.Run(name, func(t *testing.T) {
-			m := withProgram(t).sharing("launches")
-			m.profileScript(script+"; : >launches; STANDIN_LOG=launches ./app scale:3").exits(0, "with block 64 for scale")
-			assert.Equal(t, 3, strings.Count(string(m.read("launches")), "launch scale 16 256"))
-		})
-	}
-}
-
-func TestALastRunThatGoesWrongIsAWarning(t *testing.T) {
-	o := withProgram(t).sharing("lock").profileScript("[ -s lock ] && exit 3; echo >lock; [ $run -gt 3 ] && export STANDIN_FAULT=64:7; ./app scale:30; : >lock")
-	o.exits(0).stdoutHas("Warning: the last run was unchanged, and did not end as the first did").keeps("scale")
 }
 
 const (

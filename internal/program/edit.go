@@ -46,8 +46,6 @@ type ProofRequest struct {
 	Deadline time.Time
 	// AnnounceRun is told what each run is for, and about how many are left with it.
 	AnnounceRun func(purpose string, runsLeft int)
-	// Warn is told what belongs in the profile's warnings.
-	Warn func(string)
 }
 
 // LaunchCount is how many the ranking run had.

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/blocksweep/blocksweep/cgo/preload"
-	"github.com/blocksweep/blocksweep/internal/program/trialfiles"
+	"github.com/blocksweep/blocksweep/internal/program/isolation"
 	"github.com/blocksweep/blocksweep/internal/scratch"
 )
 
@@ -84,6 +84,9 @@ type Outcome struct {
 	// StoppedLeftover is a process that outlived the program, and was stopped after it had long been idle.
 	StoppedLeftover     string
 	longestLeftoverIdle time.Duration // of the processes that outlived the program, before they worked again
+
+	// CutOffFrom is something outside that a run of a proof was kept from, such as "a server".
+	CutOffFrom string
 
 	ReadBacks []ReadBack    // none in the ranking run
 	Stdout    string        // of a run that does not show it
@@ -180,12 +183,13 @@ func (r *run) runAndRestoreFiles() (Outcome, error) {
 		return r.startAndWait()
 	}
 	outcome, err := r.startAndWait()
-	if failure := trialfiles.PutBack(r.folder); failure != nil {
+	if failure := isolation.PutBack(r.folder); failure != nil {
 		kept := filepath.Join(filepath.Dir(r.scratch.Path), "kept-"+filepath.Base(r.scratch.Path))
 		return outcome, fmt.Errorf("a file that the program changed in a trial cannot be put back (%w); "+
 			"what it removed is kept in %s, with a journal of the names", errors.Join(failure, os.Rename(r.folder, kept)), kept)
 	}
-	return outcome, cmp.Or(trialfiles.CheckProtected(r.folder), err)
+	outcome.CutOffFrom = isolation.CutOffFrom(r.folder)
+	return outcome, cmp.Or(isolation.CheckProtected(r.folder), err)
 }
 
 // startAndWait starts the program, and waits for all its processes.

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/blocksweep/blocksweep/internal/program/trialfiles"
+	"github.com/blocksweep/blocksweep/internal/program/isolation"
 )
 
 // The supervisor is this program started again, as the parent of the user's. It adopts each process whose parent ends,
@@ -119,7 +119,7 @@ func supervise(library string) {
 	}
 	// sweep may be dying of the same signal as the program, so this cannot be left to it. It reports a failure, since it tries again.
 	if tracer != nil {
-		_ = trialfiles.PutBack(trialFolder)
+		_ = isolation.PutBack(trialFolder)
 	}
 }
 
@@ -141,7 +141,7 @@ func receiveStdin() (*os.File, error) {
 }
 
 // startProgram returns a tracer if there is a trialFolder.
-func startProgram(library, trialFolder string) (pid int, tracer *trialfiles.Tracer, err error) {
+func startProgram(library, trialFolder string) (pid int, tracer *isolation.Tracer, err error) {
 	stdin, err := receiveStdin()
 	if err != nil {
 		return 0, nil, err
@@ -161,7 +161,7 @@ func startProgram(library, trialFolder string) (pid int, tracer *trialfiles.Trac
 	if trialFolder == "" {
 		err = cmd.Start()
 	} else {
-		tracer, err = trialfiles.Start(cmd, trialFolder)
+		tracer, err = isolation.Start(cmd, trialFolder)
 	}
 	if err != nil {
 		return 0, nil, err

@@ -13,7 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/internal/limit"
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
-	"github.com/blocksweep/blocksweep/internal/program/trialfiles"
+	"github.com/blocksweep/blocksweep/internal/program/isolation"
 	"github.com/blocksweep/blocksweep/internal/text/count"
 	"github.com/blocksweep/blocksweep/results"
 )
@@ -37,8 +37,6 @@ type prover struct {
 	provedTrials        []trial
 	provedBusyIntervals []program.BusyIntervals
 	lastProvedRun       *program.Outcome // nil with no edit
-	// lastRunWasUnchanged also means that it ended as the first did.
-	lastRunWasUnchanged bool
 }
 
 // trial is an edit with one of its candidates.
@@ -54,12 +52,12 @@ func (r cannotProveError) Error() string { return string(r) }
 
 // Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that has all the advice in place, if there is any.
 func Run(ctx context.Context, running Program, request program.ProofRequest) (results.Proof, *program.Outcome, error) {
-	p := &prover{ProofRequest: request, ctx: ctx, program: running, baseline: unchangedRuns{rankingRun: request.RankingRun, laterRuns: []program.Outcome{request.SavingRun}}, lastRunWasUnchanged: true}
+	p := &prover{ProofRequest: request, ctx: ctx, program: running, baseline: unchangedRuns{rankingRun: request.RankingRun, laterRuns: []program.Outcome{request.SavingRun}}}
 	err := p.checkLaunches()
 	for ; p.editsDone < len(p.Edits) && err == nil; p.editsDone++ {
 		err = p.prove(p.Edits[p.editsDone])
 	}
-	if _, isRefusal := errors.AsType[cannotProveError](err); isRefusal || errors.Is(err, trialfiles.ErrUnprotected) {
+	if _, isRefusal := errors.AsType[cannotProveError](err); isRefusal || errors.Is(err, isolation.ErrUnprotected) {
 		for _, e := range p.Edits {
 			markCannotBeChecked(e, err.Error())
 		}
@@ -68,26 +66,10 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 	for _, e := range p.Edits {
 		passVerdictsToOthers(e)
 	}
-	if !p.lastRunWasUnchanged && ctx.Err() == nil && err == nil {
-		err = p.runUnchangedLast()
-	}
 	if len(p.unchangedBusyIntervals) > 0 {
 		p.record.BusyUS = mean(busyUS(p.unchangedBusyIntervals, fewestLaunches(p.unchangedBusyIntervals)))
 	}
 	return p.record, p.lastProvedRun, err
-}
-
-// runUnchangedLast is for what the preloaded library cannot keep apart, such as a row on a server.
-func (p *prover) runUnchangedLast() error {
-	p.countAndAnnounceRun("unchanged, so that no trial comes last")
-	outcome, err := p.program.TimeWithEdits(nil, program.UnchangedBehavior{}, p.hangTimeout())
-	if errors.Is(err, trialfiles.ErrUnprotected) { // the candidates say so
-		return nil
-	}
-	if err == nil && p.ctx.Err() == nil && p.baseline.checkEndsLikeFirst(outcome) != nil {
-		p.Warn("the last run was unchanged, and did not end as the first did; if the program keeps anything on a server, check that")
-	}
-	return err
 }
 
 func untriedCandidates(e *program.Edit) []*results.Candidate {
@@ -118,9 +100,8 @@ func (p *prover) timeLeftAfterRuns(runs int) time.Duration {
 
 const errBudgetSpent = cannotProveError("the budget has no time left for the runs that it takes; raise --budget")
 
-// checkRunLimit keeps one run for the end.
 func (p *prover) checkRunLimit() error {
-	if p.record.Runs >= limit.ProofRuns-1 {
+	if p.record.Runs >= limit.ProofRuns {
 		return cannotProveError(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
 	}
 	if p.timeLeftAfterRuns(max(1, program.FewestProofRuns-p.record.Runs)) < 0 {
@@ -170,13 +151,11 @@ func (p *prover) checkUntilRunCompletes(budget time.Duration) (*launchChecker, e
 		c.outcome, err = p.program.PauseAtEditLaunches(edits, budget/time.Duration(len(c.underCheck)), p.hangTimeout(), func(e *program.Edit, paused *program.Paused) bool {
 			return p.timeLeftAfterRuns(0) > 0 && c.checkPaused(e, paused)
 		})
-		if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
+		if err != nil || p.ctx.Err() != nil {
 			return nil, errors.Join(err, p.ctx.Err())
 		}
 		if !c.outcome.Abandoned {
-			err := p.baseline.add(c.outcome)
-			p.lastRunWasUnchanged = err == nil
-			return c, err
+			return c, p.baseline.add(c.outcome)
 		}
 	}
 }

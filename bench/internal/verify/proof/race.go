@@ -128,13 +128,13 @@ func (p *prover) runUnchanged() error {
 	}
 	p.countAndAnnounceRun("unchanged")
 	outcome, err := p.program.TimeWithEdits(nil, program.UnchangedBehavior{}, p.hangTimeout())
-	if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
+	if err != nil || p.ctx.Err() != nil {
 		return errors.Join(err, p.ctx.Err())
 	}
 	if err := p.baseline.add(outcome); err != nil {
 		return err
 	}
-	p.lastRunWasUnchanged, p.unchangedBusyIntervals = true, append(p.unchangedBusyIntervals, outcome.Busy)
+	p.unchangedBusyIntervals = append(p.unchangedBusyIntervals, outcome.Busy)
 	if len(p.provedTrials) == 0 {
 		p.provedBusyIntervals = append(p.provedBusyIntervals, outcome.Busy)
 	}
@@ -168,7 +168,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Choice(), newest.edit.KernelName))
 	r.trials = trials
 	r.Outcome, err = p.program.TimeWithEdits(replacements, p.baseline.expectedBehavior(isExact), p.hangTimeout())
-	if p.lastRunWasUnchanged = false; err != nil || p.ctx.Err() != nil {
+	if err != nil || p.ctx.Err() != nil {
 		return r, errors.Join(err, p.ctx.Err())
 	}
 	r.verdict, r.detail = p.baseline.judgeTrial(r.Outcome, isExact)

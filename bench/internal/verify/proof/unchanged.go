@@ -30,6 +30,9 @@ func (u *unchangedRuns) add(o program.Outcome) error {
 // checkEndsLikeFirst is nil for an unchanged run that ends as the first did.
 func (u *unchangedRuns) checkEndsLikeFirst(o program.Outcome) error {
 	switch {
+	case o.CutOffFrom != "" && (o.Hung || o.Failure != u.rankingRun.Failure || u.launchesOtherwise(o)):
+		return cannotProveError(fmt.Sprintf("an unchanged run did not go as the first did. Like a trial, it was kept from %s; "+
+			"if it needs that, start the other side in the same command, or let it use a file", o.CutOffFrom))
 	case o.Hung:
 		return cannotProveError("an unchanged run did not end in time")
 	case o.Failure != u.rankingRun.Failure:
@@ -38,6 +41,12 @@ func (u *unchangedRuns) checkEndsLikeFirst(o program.Outcome) error {
 		return cannotProveError(fmt.Sprintf("a launch failed in an unchanged run (%v), and none in the first; find the cause with compute-sanitizer", o.FirstFailure))
 	}
 	return nil
+}
+
+// launchesOtherwise reports whether the unchanged runs so far agree on the number of launches, and this run does not.
+func (u *unchangedRuns) launchesOtherwise(o program.Outcome) bool {
+	otherCount := func(other program.Outcome) bool { return other.Count() != u.rankingRun.Count() }
+	return !u.anyStoppedByDuration() && otherCount(o) && !slices.ContainsFunc(u.laterRuns, otherCount)
 }
 
 // anyStoppedByDuration reports whether --duration has stopped an unchanged run.
@@ -124,7 +133,6 @@ func (u *unchangedRuns) judgeTrial(o program.Outcome, isExact bool) (_ results.V
 	if differing := copies.firstDiffering(o.ReadBacks, isExact); differing != nil {
 		return results.ChangesResult, fmt.Sprintf("the program copies other values from the GPU, in a copy of %s", count.Bytes(differing.Bytes))
 	}
-	otherCount := func(other program.Outcome) bool { return other.Count() != u.rankingRun.Count() }
 	switch missing := copies.countMissing(o.ReadBacks); {
 	case o.Abandoned:
 		return "", ""
@@ -132,7 +140,7 @@ func (u *unchangedRuns) judgeTrial(o program.Outcome, isExact bool) (_ results.V
 		return results.Fails, "the program " + howItEnded(o)
 	case u.anyStoppedByDuration() && !reachesThreeQuarters(o.Count(), u.fewestLaunches()):
 		return results.Fails, fmt.Sprintf("the program gets no further than %s, and unchanged to %s or more", count.Of(o.Count(), "launch"), count.WithCommas(u.fewestLaunches()))
-	case !u.anyStoppedByDuration() && otherCount(o) && !slices.ContainsFunc(u.laterRuns, otherCount):
+	case u.launchesOtherwise(o):
 		return results.ChangesResult, fmt.Sprintf("the number of launches is %s, not %s", count.WithCommas(o.Count()), count.WithCommas(u.rankingRun.Count()))
 	case !u.anyStoppedByDuration() && missing > o.UnseenReadBacks:
 		return results.ChangesResult, fmt.Sprintf("the program leaves out %s from the GPU", count.Of(missing, "transfer"))

@@ -37,7 +37,6 @@ func (k *pickedKernel) editToProve(l kernelsByLine) *program.Edit {
 // prove takes the largest gain first, so that the smaller ones are measured against less time.
 func (p *profiler) prove(ctx context.Context) error {
 	request := program.ProofRequest{RankingRun: p.rankingOutcome, SavingRun: p.captureOutcome, AnnounceRun: p.countAndAnnounceRun, Deadline: p.budget.deadline}
-	request.Warn = func(warning string) { p.record.Warnings = append(p.record.Warnings, warning) }
 	kernels := map[*program.Edit]*pickedKernel{}
 	for _, k := range p.pickedKernels {
 		e := k.editToProve(p.lines)

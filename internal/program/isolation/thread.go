@@ -1,4 +1,4 @@
-package trialfiles
+package isolation
 
 import (
 	"bytes"
@@ -57,28 +57,37 @@ func (t thread) textAt(address uint64) (string, error) {
 	return string(text), nil
 }
 
-// fileCall is a call at whose start a thread has stopped.
-type fileCall struct {
+// bytesAt is for memory that the thread has named in a call.
+func (t thread) bytesAt(address uint64, count int) ([]byte, error) {
+	data := make([]byte, count)
+	_, err := unix.PtracePeekData(int(t), uintptr(address), data)
+	return data, err
+}
+
+// systemCall is a call at whose start a thread has stopped.
+type systemCall struct {
 	callArguments
 	thread  thread
 	atStart registers
 }
 
-func (t thread) fileCall() (fileCall, error) {
+func (t thread) systemCall() (systemCall, error) {
 	r, err := t.registers()
 	if err != nil {
-		return fileCall{}, err
+		return systemCall{}, err
 	}
-	return fileCall{readArguments(r), t, r}, nil
+	return systemCall{readArguments(r), t, r}, nil
 }
+
+func (c systemCall) argument(i int) uint64 { return *c.atStart.argument(i) }
 
 // hasOnlyDescriptor is true of a call such as fchmod, which has no path and so cannot be given another.
-func (c fileCall) hasOnlyDescriptor() bool {
-	return c.pathForm == descriptorOnly || c.kind == changesAttributes && *c.atStart.argument(c.pathArgument) == 0
+func (c systemCall) hasOnlyDescriptor() bool {
+	return c.pathForm == descriptorOnly || c.kind == changesAttributes && c.argument(c.pathArgument) == 0
 }
 
-func (c fileCall) path() (filePath, error) {
-	address := *c.atStart.argument(c.pathArgument)
+func (c systemCall) path() (filePath, error) {
+	address := c.argument(c.pathArgument)
 	switch c.pathForm {
 	case socketAddress:
 		const familyBytes = 2
@@ -93,7 +102,7 @@ func (c fileCall) path() (filePath, error) {
 	return c.pathAt(c.folder, address)
 }
 
-func (c fileCall) pathAt(folder int32, address uint64) (filePath, error) {
+func (c systemCall) pathAt(folder int32, address uint64) (filePath, error) {
 	text, err := c.thread.textAt(address)
 	if err != nil || text == "" && c.kind != changesAttributes { // which then changes the descriptor's file
 		return filePath{}, err
@@ -102,7 +111,7 @@ func (c fileCall) pathAt(folder int32, address uint64) (filePath, error) {
 }
 
 // setPath puts the text on the thread's stack, beyond the part that a function may use unannounced.
-func (c fileCall) setPath(path string) error {
+func (c systemCall) setPath(path string) error {
 	const redZone = 128
 	address := c.atStart.stack() - redZone - uint64(len(path)+1)
 	if _, err := unix.PtracePokeData(int(c.thread), uintptr(address), append([]byte(path), 0)); err != nil {
@@ -112,23 +121,23 @@ func (c fileCall) setPath(path string) error {
 }
 
 // makeFail works on any processor, since no path lies at this address and no descriptor has this number.
-func (c fileCall) makeFail() error { return c.setPathAddress(math.MaxUint64) }
+func (c systemCall) makeFail() error { return c.setPathAddress(math.MaxUint64) }
 
-func (c fileCall) setPathAddress(address uint64) error {
+func (c systemCall) setPathAddress(address uint64) error {
 	r := c.atStart
 	*r.argument(c.pathArgument) = address
 	return unix.PtraceSetRegs(int(c.thread), &r.PtraceRegs)
 }
 
-func (c fileCall) result() int64 {
+func (c systemCall) result() int64 {
 	r, _ := c.thread.registers()
 	return int64(*r.result())
 }
 
 // finish gives the thread its argument back, since a system call keeps them.
-func (c fileCall) finish(result int64) {
+func (c systemCall) finish(result int64) {
 	r, _ := c.thread.registers()
-	*r.argument(c.pathArgument) = *c.atStart.argument(c.pathArgument)
+	*r.argument(c.pathArgument) = c.argument(c.pathArgument)
 	*r.result() = uint64(result)
 	_ = unix.PtraceSetRegs(int(c.thread), &r.PtraceRegs)
 	c.thread.resume(unix.PTRACE_CONT, 0)

@@ -1,15 +1,16 @@
-package trialfiles
+package isolation
 
 import (
 	"errors"
 	"os"
+	"regexp"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
 // replaceInheritedOutputs is for the descriptors that the program inherits open for writing, as after 3>log or 3> >(gzip).
-// A file is replaced by a copy, and a pipe by /dev/null, since what its reader has taken cannot be taken back.
+// A file is replaced by a copy, and a pipe, a socket or a device by /dev/null, since what those have taken cannot be taken back.
 func (f *privateFiles) replaceInheritedOutputs() error {
 	entries, err := os.ReadDir("/proc/self/fd")
 	for i := 0; i < len(entries) && err == nil; i++ {
@@ -23,7 +24,8 @@ func (f *privateFiles) replaceInheritedOutputs() error {
 		}
 		flags &= unix.O_ACCMODE | unix.O_APPEND
 		switch {
-		case file.Mode().Type() == os.ModeNamedPipe:
+		case file.Mode()&(os.ModeNamedPipe|os.ModeSocket|os.ModeDevice) != 0:
+			f.noteCutOff("a descriptor that it inherits")
 			err = reopen(descriptor, os.DevNull, flags)
 		case file.Mode().IsRegular():
 			if f.copyOf(file) == "" {
@@ -35,6 +37,11 @@ func (f *privateFiles) replaceInheritedOutputs() error {
 		}
 	}
 	return withoutPath(err)
+}
+
+// withoutJobserver is for a make that runs sweep. One under sweep would take its tokens, and give them back to /dev/null.
+func withoutJobserver(makeFlags string) string {
+	return regexp.MustCompile(`--jobserver-\S+`).ReplaceAllString(makeFlags, "")
 }
 
 // reopen keeps the descriptor's number and its place in the file.

@@ -1,4 +1,4 @@
-package trialfiles
+package isolation
 
 import (
 	"errors"

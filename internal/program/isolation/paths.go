@@ -1,4 +1,4 @@
-package trialfiles
+package isolation
 
 import (
 	"errors"
@@ -22,6 +22,10 @@ type filePath struct {
 	// process has the root, working folder or descriptor at which the path starts.
 	process     thread
 	followsLink bool // at its end
+}
+
+func (p filePath) startsWithAny(starts ...string) bool {
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(p.absolute, start) })
 }
 
 // file is nil if the call will find none either.

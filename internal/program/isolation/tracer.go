@@ -1,14 +1,14 @@
-// Package trialfiles keeps a run of a proof from changing the user's files. The kernel stops the run's threads at each system call
-// that names a file, however they make it. What they write to a file that was there goes to a copy, and the names that they add,
-// move or remove go into a journal, from which they are put back.
-package trialfiles
+// Package isolation keeps what a run of a proof does from outlasting it, since a trial's results may be wrong. The kernel stops the run's
+// threads at each system call that names a file or another program, however they make it. What they write to a file that was there goes
+// to a copy, and the names that they add, move or remove go into a journal, from which they are put back. They reach only one another.
+package isolation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
@@ -18,29 +18,36 @@ import (
 
 // Tracer follows the threads of one run. Only the thread that made it may use it.
 type Tracer struct {
-	files *privateFiles
-	// current is the call that is being followed to its end, and waiting are the threads whose calls come after it.
+	*run
+	files    *privateFiles
+	peers    *peers
+	followed map[thread]*followedCall
+	// current is the thread, if any, whose call must end before those of the waiting ones start.
 	// What is planned for a call holds only while no other changes a name.
-	current *followedCall
+	current thread
 	waiting []thread
 	// stopsAtEntry is true where a call that is followed stops once more before it starts, as in gVisor.
 	stopsAtEntry, knowsStops bool
 }
 
-// ErrUnprotected matches the errors of a run whose files could not be kept apart from the user's. None of those has changed.
-var ErrUnprotected = errors.New("a wrong trial could spoil the program's files")
-
 // Start starts a command under a tracer. runFolder holds sweep's own files, which the run may change. Resume must get each stop.
 func Start(cmd *exec.Cmd, runFolder string) (*Tracer, error) {
-	files, err := newPrivateFiles(runFolder)
+	r, err := newRun(runFolder)
+	if err != nil {
+		return nil, err
+	}
+	files, err := newPrivateFiles(r)
 	if err != nil {
 		return nil, err
 	}
 	if err := files.replaceInheritedOutputs(); err != nil {
-		recordRefusal(runFolder, err)
+		r.recordRefusal(err)
 		return nil, err
 	}
 	cmd.Env = append(cmd.Env, "LSAN_OPTIONS="+os.Getenv("LSAN_OPTIONS")+":detect_leaks=0") // it would trace the program too
+	if flags, isSet := os.LookupEnv("MAKEFLAGS"); isSet {
+		cmd.Env = append(cmd.Env, "MAKEFLAGS="+withoutJobserver(flags))
+	}
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // a filter stays with its thread, which then cannot open a file
@@ -51,15 +58,15 @@ func Start(cmd *exec.Cmd, runFolder string) (*Tracer, error) {
 		err = seize(cmd.Process.Pid)
 	}
 	if errors.Is(err, syscall.EPERM) || errors.Is(err, errors.ErrUnsupported) {
-		recordRefusal(runFolder, fmt.Errorf("it cannot be traced (%w); run sweep outside any debugger, where ptrace and seccomp are allowed", err))
+		r.recordRefusal(fmt.Errorf("it cannot be traced (%w); run sweep outside any debugger, where ptrace and seccomp are allowed", err))
 	}
-	return &Tracer{files: files}, err
+	return &Tracer{run: r, files: files, peers: newPeers(files), followed: map[thread]*followedCall{}}, err
 }
 
 // startStopped leaves the program stopped before its first instruction, with no tracer.
 func startStopped(cmd *exec.Cmd) error {
 	cmd.SysProcAttr.Ptrace = true
-	if err := filterFileCalls(); err != nil {
+	if err := filterCalls(); err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
@@ -88,14 +95,15 @@ func seize(pid int) error {
 func (t *Tracer) Resume(tid int, status syscall.WaitStatus) {
 	const callStop = syscall.SIGTRAP | 0x80
 	stopped, event := thread(tid), int(status>>16)
-	if t.current != nil && t.current.thread == stopped && status.StopSignal() != callStop {
-		t.current = nil // it was killed
+	t.threads[stopped] = true
+	if status.StopSignal() != callStop {
+		t.stopFollowing(stopped) // if it was in a call, it was killed
 	}
 	switch {
 	case !status.Stopped():
 		t.waiting = slices.DeleteFunc(t.waiting, func(other thread) bool { return other == stopped })
 	case status.StopSignal() == callStop:
-		t.endCall()
+		t.endCall(t.followed[stopped])
 	case event == unix.PTRACE_EVENT_SECCOMP:
 		t.waiting = append(t.waiting, stopped)
 	case event == unix.PTRACE_EVENT_STOP && status.StopSignal() != syscall.SIGTRAP:
@@ -105,7 +113,7 @@ func (t *Tracer) Resume(tid int, status syscall.WaitStatus) {
 	default:
 		stopped.resume(unix.PTRACE_CONT, status.StopSignal())
 	}
-	for t.current == nil && len(t.waiting) > 0 {
+	for t.current == 0 && len(t.waiting) > 0 {
 		t.beginCall(t.waiting[0])
 		t.waiting = t.waiting[1:]
 	}
@@ -113,23 +121,37 @@ func (t *Tracer) Resume(tid int, status syscall.WaitStatus) {
 
 // followedCall is one whose end the tracer sees.
 type followedCall struct {
-	fileCall
+	systemCall
 	callPlan
 	hasStarted bool
 }
 
+func (t *Tracer) stopFollowing(stopped thread) {
+	delete(t.followed, stopped)
+	if t.current == stopped {
+		t.current = 0
+	}
+}
+
+func (t *Tracer) plan(call systemCall) (callPlan, error) {
+	if plan, isPeerCall := peerCalls[call.atStart.number()]; isPeerCall {
+		return plan(t.peers, call), nil
+	}
+	return t.files.plan(call)
+}
+
 func (t *Tracer) beginCall(stopped thread) {
-	call, err := stopped.fileCall()
+	call, err := stopped.systemCall()
 	if err != nil {
 		return // it was killed
 	}
-	plan, err := t.files.plan(call)
+	plan, err := t.plan(call)
 	if err == nil && plan.otherPath != "" {
 		err = call.setPath(plan.otherPath)
 	}
 	if err != nil {
 		if stopped.isStopped() {
-			recordRefusal(t.files.runFolder, err)
+			t.recordRefusal(err)
 		}
 		plan = callPlan{failure: syscall.EPERM, ended: plan.ended}
 	}
@@ -140,12 +162,14 @@ func (t *Tracer) beginCall(stopped thread) {
 		stopped.resume(unix.PTRACE_CONT, 0)
 		return
 	}
-	t.current = &followedCall{fileCall: call, callPlan: plan, hasStarted: !t.stopsAtEntry}
+	t.followed[stopped] = &followedCall{systemCall: call, callPlan: plan, hasStarted: !t.stopsAtEntry}
+	if !plan.mayWait {
+		t.current = stopped
+	}
 	stopped.resume(unix.PTRACE_SYSCALL, 0)
 }
 
-func (t *Tracer) endCall() {
-	call := t.current
+func (t *Tracer) endCall(call *followedCall) {
 	result := call.result()
 	if !t.knowsStops { // every kernel has the loader's first call
 		t.knowsStops, t.stopsAtEntry = true, result == -int64(syscall.ENOSYS)
@@ -156,27 +180,12 @@ func (t *Tracer) endCall() {
 		call.thread.resume(unix.PTRACE_SYSCALL, 0)
 		return
 	}
+	if call.ended != nil {
+		call.failure = cmp.Or(call.failure, call.ended(result))
+	}
 	if call.failure != 0 {
 		result = -int64(call.failure)
 	}
-	if call.ended != nil {
-		call.ended(result >= 0)
-	}
 	call.finish(result)
-	t.current = nil
-}
-
-func refusalIn(runFolder string) string { return filepath.Join(runFolder, "refusal") }
-
-func recordRefusal(runFolder string, reason error) {
-	_ = os.WriteFile(refusalIn(runFolder), []byte(reason.Error()), 0o600) // the call fails, so the files are safe without it
-}
-
-// CheckProtected is for a run that has ended. Its error matches ErrUnprotected.
-func CheckProtected(runFolder string) error {
-	reason, err := os.ReadFile(refusalIn(runFolder))
-	if err != nil {
-		return nil //nolint:nilerr // nothing was refused
-	}
-	return fmt.Errorf("%w: %s", ErrUnprotected, reason)
+	t.stopFollowing(call.thread)
 }

@@ -1,4 +1,4 @@
-package trialfiles
+package isolation
 
 import "golang.org/x/sys/unix"
 
@@ -32,5 +32,5 @@ func (r *registers) number() uint64  { return r.Orig_rax }
 func (r *registers) stack() uint64   { return r.Rsp }
 func (r *registers) result() *uint64 { return &r.Rax }
 func (r *registers) argument(i int) *uint64 {
-	return [...]*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8}[i]
+	return [...]*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8, &r.R9}[i]
 }

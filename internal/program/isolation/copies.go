@@ -1,4 +1,4 @@
-package trialfiles
+package isolation
 
 import (
 	"errors"
@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,13 +14,13 @@ import (
 
 // privateFiles decides what becomes of each call.
 type privateFiles struct {
-	runFolder string
+	*run
 	journal   *journal
 	copies    map[fileID]string
 	madeByRun map[fileID]bool
 	// linksAtStart has the files to which the run has added a hard link.
 	linksAtStart map[fileID]int
-	fileCount    int // in runFolder, of those that newPath has named
+	fileCount    int // in the run's folder, of those that newPath has named
 }
 
 type fileID struct{ device, inode uint64 }
@@ -38,47 +36,45 @@ func linksOf(file fs.FileInfo) int { return int(file.Sys().(*syscall.Stat_t).Nli
 type callPlan struct {
 	otherPath string
 	failure   syscall.Errno
-	ended     func(succeeded bool)
+	// ended gets the call's result, and may give it a failure instead.
+	ended func(result int64) (failure syscall.Errno)
+	// mayWait lets other calls go on until this one ends.
+	mayWait bool
 }
 
-func newPrivateFiles(runFolder string) (*privateFiles, error) {
-	runFolder, err := filepath.EvalSymlinks(runFolder)
-	if err != nil {
-		return nil, err
-	}
-	journal, err := newJournal(runFolder)
+func newPrivateFiles(r *run) (*privateFiles, error) {
+	journal, err := newJournal(r.folder)
 	return &privateFiles{
-		runFolder: runFolder, journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}, linksAtStart: map[fileID]int{},
+		run: r, journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}, linksAtStart: map[fileID]int{},
 	}, err
 }
 
 func (f *privateFiles) newPath() string {
 	f.fileCount++
-	return filepath.Join(f.runFolder, fmt.Sprint("file-", f.fileCount))
+	return filepath.Join(f.folder, fmt.Sprint("file-", f.fileCount))
 }
 
 // isUsers is false for sweep's own files and the kernel's, and for the memory that the driver shares with an MPS server.
 func (f *privateFiles) isUsers(path filePath) bool {
-	others := []string{"/proc/", "/sys/", "/dev/shm/cuda.shm.", f.runFolder + "/"}
-	return filepath.IsAbs(path.absolute) && !slices.ContainsFunc(others, func(start string) bool { return strings.HasPrefix(path.absolute, start) })
+	return filepath.IsAbs(path.absolute) && !path.startsWithAny("/proc/", "/sys/", "/dev/shm/cuda.shm.", f.folder+"/")
 }
 
 // plan returns an error if a change could not be taken back.
-func (f *privateFiles) plan(call fileCall) (callPlan, error) {
+func (f *privateFiles) plan(call systemCall) (callPlan, error) {
 	onlyReads := call.kind == opens && call.flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == unix.O_RDONLY
 	if onlyReads && len(f.copies) == 0 {
 		return callPlan{}, nil
 	}
 	path, err := call.path()
-	if err == nil && !f.isUsers(path) {
-		return callPlan{}, nil
-	}
+	isUsers := err != nil || f.isUsers(path)
 	var file fs.FileInfo
 	if err == nil {
 		file, err = path.file()
 	}
 	switch {
 	case file != nil && call.kind == opens && !file.Mode().IsRegular(): // which may take any time, as a pipe does
+		return f.planSpecialFile(call, path, file), nil
+	case !isUsers:
 		return callPlan{}, nil
 	case onlyReads:
 		return callPlan{otherPath: f.copyOf(file)}, nil
@@ -89,12 +85,13 @@ func (f *privateFiles) plan(call fileCall) (callPlan, error) {
 	}
 	before := f.journal.bytes
 	plan, err := f.planChange(call, path, file)
-	plan.ended = func(succeeded bool) {
-		if !succeeded {
+	plan.ended = func(result int64) syscall.Errno {
+		if result < 0 {
 			f.journal.truncate(before)
 		} else if file == nil {
 			f.noteMade(path)
 		}
+		return 0
 	}
 	return plan, withoutPath(err)
 }
@@ -124,7 +121,7 @@ func (f *privateFiles) noteMade(path filePath) {
 }
 
 // planChange takes nil for a file that is not there.
-func (f *privateFiles) planChange(call fileCall, path filePath, file fs.FileInfo) (callPlan, error) {
+func (f *privateFiles) planChange(call systemCall, path filePath, file fs.FileInfo) (callPlan, error) {
 	switch {
 	case file == nil && (call.kind == makesName || call.kind == opens && call.flags&unix.O_CREAT != 0):
 		return callPlan{}, f.journal.record(madeName, path.absolute, "")
@@ -152,7 +149,7 @@ func withoutPath(err error) error {
 	return err
 }
 
-func (f *privateFiles) planWriting(call fileCall, path filePath, file fs.FileInfo) (callPlan, error) {
+func (f *privateFiles) planWriting(call systemCall, path filePath, file fs.FileInfo) (callPlan, error) {
 	if call.flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
 		return callPlan{}, nil
 	}
@@ -177,7 +174,7 @@ func (f *privateFiles) makeCopy(source string, file fs.FileInfo) error {
 	return err
 }
 
-func (f *privateFiles) planRenaming(call fileCall, from filePath) (callPlan, error) {
+func (f *privateFiles) planRenaming(call systemCall, from filePath) (callPlan, error) {
 	if call.flags&unix.RENAME_EXCHANGE != 0 { // as on a file system that lacks it
 		return callPlan{failure: syscall.EINVAL}, nil
 	}

@@ -1,0 +1,153 @@
+package isolation
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+	"os"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// peers lets the run's processes reach one another, and makes it seem that no other program is there.
+type peers struct {
+	*privateFiles
+	sockets ownSockets
+}
+
+func newPeers(files *privateFiles) *peers {
+	return &peers{files, ownSockets{inodes: map[uint32]bool{}, addresses: map[netip.AddrPort]bool{}}}
+}
+
+// peerCalls are the system calls that lead to another process.
+var peerCalls = map[uint64]func(*peers, systemCall) callPlan{
+	unix.SYS_SOCKET:   (*peers).planSocket,
+	unix.SYS_CONNECT:  func(p *peers, c systemCall) callPlan { return p.planReaching(c, c.argument(1), uint32(c.argument(2))) },
+	unix.SYS_SENDTO:   func(p *peers, c systemCall) callPlan { return p.planReaching(c, c.argument(4), uint32(c.argument(5))) },
+	unix.SYS_SENDMSG:  func(p *peers, c systemCall) callPlan { return p.planMessages(c, 1) },
+	unix.SYS_SENDMMSG: func(p *peers, c systemCall) callPlan { return p.planMessages(c, uint32(c.argument(2))) },
+	unix.SYS_ACCEPT:   (*peers).planAccept,
+	unix.SYS_ACCEPT4:  (*peers).planAccept,
+	unix.SYS_SHMAT:    (*peers).planSharedMemory,
+}
+
+func (p *peers) planSocket(call systemCall) callPlan {
+	return callPlan{ended: func(descriptor int64) syscall.Errno {
+		if inode := call.thread.socketInode(descriptor); inode != 0 {
+			p.sockets.inodes[inode] = true
+		}
+		return 0
+	}}
+}
+
+// planAccept keeps a stranger's connection from the program, which so never writes to it.
+func (p *peers) planAccept(call systemCall) callPlan {
+	return callPlan{mayWait: true, ended: func(descriptor int64) syscall.Errno {
+		if descriptor < 0 || p.sockets.leadsNowhereElse(call.thread.socketInode(descriptor)) {
+			return 0
+		}
+		p.noteCutOff("a client")
+		return syscall.ECONNABORTED
+	}}
+}
+
+func (p *peers) planSharedMemory(call systemCall) callPlan {
+	var segment unix.SysvShmDesc
+	_, err := unix.SysvShmCtl(int(int32(call.argument(0))), unix.IPC_STAT, &segment)
+	if err != nil || call.argument(2)&unix.SHM_RDONLY != 0 || p.threads[thread(segment.Cpid)] {
+		return callPlan{}
+	}
+	p.noteCutOff("shared memory that it did not make")
+	return callPlan{failure: syscall.EACCES}
+}
+
+// planMessages reads struct mmsghdr, which starts as struct msghdr does: with the address and its length.
+func (p *peers) planMessages(call systemCall, count uint32) callPlan {
+	const headerBytes, mostMessages = 64, 1024
+	for i := range uint64(min(count, mostMessages)) {
+		header, err := call.thread.bytesAt(call.argument(1)+i*headerBytes, 12)
+		if err != nil {
+			return callPlan{failure: syscall.EFAULT}
+		}
+		plan := p.planReaching(call, binary.NativeEndian.Uint64(header), binary.NativeEndian.Uint32(header[8:]))
+		if plan.failure != 0 {
+			return plan
+		}
+	}
+	return callPlan{}
+}
+
+// planReaching takes where a socket's address lies, and its length.
+func (p *peers) planReaching(call systemCall, at uint64, bytes uint32) callPlan {
+	const familyBytes = 2
+	if at == 0 || bytes < familyBytes {
+		return callPlan{}
+	}
+	address, err := call.thread.bytesAt(at, min(int(bytes), int(unsafe.Sizeof(unix.RawSockaddrAny{}))))
+	if err != nil {
+		return callPlan{failure: syscall.EFAULT}
+	}
+	holder := p.holderOf(call.thread, binary.NativeEndian.Uint16(address), address[familyBytes:])
+	if holder == stranger {
+		p.noteCutOff("a server")
+	}
+	if holder == allowed {
+		return callPlan{}
+	}
+	return callPlan{failure: syscall.ECONNREFUSED}
+}
+
+// holder is who has an address.
+type holder int
+
+const (
+	stranger holder = iota
+	nobody
+	allowed
+)
+
+func (p *peers) holderOf(caller thread, family uint16, address []byte) holder {
+	const portBytes, flowBytes = 2, 4
+	var ip []byte
+	switch {
+	case family == unix.AF_UNSPEC && len(strings.Trim(string(address), "\x00")) == 0, family == unix.AF_NETLINK:
+		return allowed // the first undoes a connect, and the second talks to the kernel
+	case family == unix.AF_UNIX && len(address) > 0 && address[0] == 0:
+		return p.sockets.holderOfAbstractName(string(address))
+	case family == unix.AF_UNIX:
+		name, _, _ := strings.Cut(string(address), "\x00")
+		return p.holderOfPath(caller, name)
+	case family == unix.AF_INET && len(address) >= portBytes+4:
+		ip = address[portBytes:][:4]
+	case family == unix.AF_INET6 && len(address) >= portBytes+flowBytes+16:
+		ip = address[portBytes+flowBytes:][:16]
+	default:
+		return stranger
+	}
+	host, _ := netip.AddrFromSlice(ip)
+	return p.sockets.holderOfPort(netip.AddrPortFrom(host.Unmap(), binary.BigEndian.Uint16(address)))
+}
+
+func (p *peers) holderOfPath(caller thread, name string) holder {
+	path, err := caller.resolve(unix.AT_FDCWD, name, true)
+	if err != nil {
+		return stranger
+	}
+	file, err := path.file()
+	if err != nil || file != nil && !p.staysInRun(caller, path, file) {
+		return stranger
+	}
+	return allowed // with no file, the call fails as it always does
+}
+
+// socketInode is 0 for a descriptor that is not open.
+func (t thread) socketInode(descriptor int64) uint32 {
+	file, err := os.Stat(t.inProc(fmt.Sprint("fd/", descriptor)))
+	if err != nil {
+		return 0
+	}
+	return uint32(idOf(file).inode)
+}
