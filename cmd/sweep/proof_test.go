@@ -135,18 +135,12 @@ func TestATrialThatGoesWrongCostsThatCandidateOnly(t *testing.T) {
 }
 
 func TestALaunchThatVariesByItselfIsNotProved(t *testing.T) {
-	for name, c := range map[string]struct {
-		set  string
-		runs int
-	}{
-		"with its addresses checked":                    {"", 3},
-		"with none checked, so its run is not the last": {"bounds_error:218", 4},
-	} {
+	for name, set := range map[string]string{"with its addresses checked": "", "with none checked": "bounds_error:218"} {
 		t.Run(name, func(t *testing.T) {
-			m := withProgram(t, twoCandidates, "STANDIN_SET="+c.set)
+			m := withProgram(t, twoCandidates, "STANDIN_SET="+set)
 			o := m.profileScript("[ $run = 3 ] && export STANDIN_VARY=7; ./app scale:3").exits(0)
 			o.stdoutHas("the program's own block leaves other values each time").keeps("scale")
-			assert.Len(t, m.read("runs"), c.runs)
+			assert.Len(t, m.read("runs"), 3)
 		})
 	}
 }

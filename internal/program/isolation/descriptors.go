@@ -24,8 +24,10 @@ func (f *privateFiles) replaceInheritedOutputs() error {
 		}
 		flags &= unix.O_ACCMODE | unix.O_APPEND
 		switch {
-		case file.Mode()&(os.ModeNamedPipe|os.ModeSocket|os.ModeDevice) != 0:
-			f.noteCutOff("a descriptor that it inherits")
+		case file.Mode().Type() == os.ModeSocket:
+			f.noteCutOff("a socket that it inherits")
+			err = reopen(descriptor, os.DevNull, flags)
+		case file.Mode()&(os.ModeNamedPipe|os.ModeDevice) != 0:
 			err = reopen(descriptor, os.DevNull, flags)
 		case file.Mode().IsRegular():
 			if f.copyOf(file) == "" {
