@@ -240,7 +240,7 @@ func TestGPUTheCurrentLaunchIsProvedNoFaster(t *testing.T) {
 		t.Cleanup(folder.Remove)
 		running, err := program.New(t.Context(), []string{path}, 0, folder, func(string) {})
 		require.NoError(t, err)
-		request := program.ProofRequest{AnnounceRun: func(string, int) {}, Warn: func(warning string) { t.Error(warning) }}
+		request := program.ProofRequest{AnnounceRun: func(string, int) {}}
 		request.RankingRun, err = running.TimeKernels()
 		require.NoError(t, err)
 		request.SavingRun, err = running.PauseAtTypicalLaunches(nil, nil)

@@ -73,6 +73,49 @@ func TestATrialSendsNothingToAServer(t *testing.T) {
 	}
 }
 
+func TestADatagramIsLostWithoutAnError(t *testing.T) {
+	m := withProgram(t)
+	address, received := collect(t, "udp", "127.0.0.1:0")
+	const sends = `s = socket(AF_INET, SOCK_DGRAM); assert s.sendto(run, to) == 1; s.connect(to); assert s.getsockname()[0] == to[0]; s.send(run)`
+	o := m.profileScript("set -e; " + inPython("to = "+pythonAddress(address)+"; "+sends) + "./app scale:30").exits(0)
+	assert.Equal(t, "1122", received())
+	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
+}
+
+func TestMPIStillReachesItsLauncher(t *testing.T) {
+	address, received := collect(t, "tcp", "127.0.0.1:0")
+	m := withProgram(t, "PMIX_SERVER_URI4=job.0;tcp4://"+address.String())
+	m.profileScript(inPython("create_connection("+pythonAddress(address)+").send(run)") + "./app scale:30").exits(0)
+	assert.Contains(t, received(), "12345")
+}
+
+func TestAFailureUnderBashIsNotBlamedOnTheTerminal(t *testing.T) {
+	m := withProgram(t)
+	m.profileScript("bash -c : ; [ $run -lt 3 ] && ./app scale:30").exits(0).stdoutHas("failed (exit status 1), and the first ended well; check that")
+}
+
+func TestAProgramWhoseNewFilesAreTakenGetsNoTrials(t *testing.T) {
+	for name, takes := range map[string]string{"read": "cat result$n >>taken", "moved": "mv result$n moved; echo $n >>taken"} {
+		t.Run(name, func(t *testing.T) {
+			m := withProgram(t).sharing("taken")
+			other := `for n in 1 2 3; do until [ -s result$n ]; do sleep 0.02; done; ` + takes + `; done & `
+			const script = countsRuns + `./app scale:30; echo $run >result$run; until grep -q $run taken; do sleep 0.02; done`
+			m.exec("sh", "-c", other+`"$0" profile --out out -- sh -c "$1"`, binary, script).exits(0).keeps("scale")
+			assert.Len(t, m.read("runs"), 3)
+			assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "another program opens or moves the files that it makes")
+		})
+	}
+}
+
+func TestAPipeThatATrialMakesReachesNoOtherProgram(t *testing.T) {
+	m := withProgram(t)
+	const other = `for n in 1 2 3; do until [ -p pipe$n ]; do sleep 0.02; done; exec 3<>pipe$n; timeout 0.6 cat <&3; done >received & `
+	const script = countsRuns + `mkfifo pipe$run; exec 3<>pipe$run; printf $run >&3; ./app scale:30; [ $run -gt 3 ] || sleep 1`
+	m.exec("sh", "-c", other+`"$0" profile --out out -- sh -c "$1"; wait`, binary, script)
+	assert.Equal(t, "12", string(m.read("received")))
+	assert.Equal(t, "64", m.cells("scale", "best_block"))
+}
+
 func TestAProgramThatNeedsAServerGetsNoTrials(t *testing.T) {
 	for name, withoutIt := range map[string]string{"it fails": "exit 1", "it does less": "exec ./app scale:20"} {
 		t.Run(name, func(t *testing.T) {
@@ -136,6 +179,8 @@ for family, address in (AF_INET, ("127.0.0.1", 0)), (AF_INET, ("", 0)), (AF_UNIX
 server, client = socket(AF_INET, SOCK_DGRAM), socket(AF_INET, SOCK_DGRAM)
 server.bind(("127.0.0.1", 0)); client.sendto(b"?", server.getsockname())
 server.sendmsg([b"!"], [], 0, server.recvfrom(1)[1]); assert client.recv(1) == b"!"
+early, late = socket(AF_INET, SOCK_DGRAM), socket(AF_INET, SOCK_DGRAM)
+address = server.getsockname(); server.close(); early.connect(address); late.bind(address); early.send(b"?"); assert late.recv(1) == b"?"
 master, terminal = pty.openpty()
 os.write(os.open(os.ttyname(terminal), os.O_WRONLY), b"x"); assert os.read(master, 1) == b"x"
 libc = ctypes.CDLL(None)

@@ -119,6 +119,7 @@ func supervise(library string) {
 	}
 	// sweep may be dying of the same signal as the program, so this cannot be left to it. It reports a failure, since it tries again.
 	if tracer != nil {
+		tracer.Finish()
 		_ = isolation.PutBack(trialFolder)
 	}
 }

@@ -18,6 +18,7 @@ type privateFiles struct {
 	journal   *journal
 	copies    map[fileID]string
 	madeByRun map[fileID]bool
+	newFiles  *newFiles
 	// linksAtStart has the files to which the run has added a hard link.
 	linksAtStart map[fileID]int
 	fileCount    int // in the run's folder, of those that newPath has named
@@ -36,8 +37,8 @@ func linksOf(file fs.FileInfo) int { return int(file.Sys().(*syscall.Stat_t).Nli
 type callPlan struct {
 	otherPath string
 	failure   syscall.Errno
-	// ended gets the call's result, and may give it a failure instead.
-	ended func(result int64) (failure syscall.Errno)
+	// ended gets the call's result, and returns the one that the thread sees.
+	ended func(result int64) int64
 	// mayWait lets other calls go on until this one ends.
 	mayWait bool
 }
@@ -45,7 +46,7 @@ type callPlan struct {
 func newPrivateFiles(r *run) (*privateFiles, error) {
 	journal, err := newJournal(r.folder)
 	return &privateFiles{
-		run: r, journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}, linksAtStart: map[fileID]int{},
+		run: r, newFiles: watchNewFiles(r), journal: journal, copies: map[fileID]string{}, madeByRun: map[fileID]bool{}, linksAtStart: map[fileID]int{},
 	}, err
 }
 
@@ -62,7 +63,7 @@ func (f *privateFiles) isUsers(path filePath) bool {
 // plan returns an error if a change could not be taken back.
 func (f *privateFiles) plan(call systemCall) (callPlan, error) {
 	onlyReads := call.kind == opens && call.flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == unix.O_RDONLY
-	if onlyReads && len(f.copies) == 0 {
+	if onlyReads && len(f.copies) == 0 && len(f.newFiles.watches) == 0 {
 		return callPlan{}, nil
 	}
 	path, err := call.path()
@@ -74,6 +75,8 @@ func (f *privateFiles) plan(call systemCall) (callPlan, error) {
 	switch {
 	case file != nil && call.kind == opens && !file.Mode().IsRegular(): // which may take any time, as a pipe does
 		return f.planSpecialFile(call, path, file), nil
+	case onlyReads && f.newFiles.has(file):
+		return f.newFiles.asOwnUse(path, file, callPlan{}), nil
 	case !isUsers:
 		return callPlan{}, nil
 	case onlyReads:
@@ -85,13 +88,16 @@ func (f *privateFiles) plan(call systemCall) (callPlan, error) {
 	}
 	before := f.journal.bytes
 	plan, err := f.planChange(call, path, file)
-	plan.ended = func(result int64) syscall.Errno {
+	plan.ended = func(result int64) int64 {
 		if result < 0 {
 			f.journal.truncate(before)
 		} else if file == nil {
 			f.noteMade(path)
 		}
-		return 0
+		return result
+	}
+	if f.newFiles.has(file) {
+		plan = f.newFiles.asOwnUse(path, file, plan)
 	}
 	return plan, withoutPath(err)
 }
@@ -111,10 +117,14 @@ func (f *privateFiles) isMadeByRun(file fs.FileInfo) bool {
 func (f *privateFiles) noteMade(path filePath) {
 	file, _ := path.file()
 	switch {
-	case file == nil, file.IsDir():
+	case file == nil:
+	case file.IsDir():
+		f.newFiles.watch(path, file)
 	case linksOf(file) == 1:
 		delete(f.copies, idOf(file)) // its number was that of a file that is gone
 		f.madeByRun[idOf(file)] = true
+		f.newFiles.watch(path, file)
+		f.givePipeATwin(file)
 	case f.linksAtStart[idOf(file)] == 0:
 		f.linksAtStart[idOf(file)] = linksOf(file) - 1
 	}

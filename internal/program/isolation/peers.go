@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,14 +18,14 @@ type peers struct {
 }
 
 func newPeers(files *privateFiles) *peers {
-	return &peers{files, ownSockets{inodes: map[uint32]bool{}, addresses: map[netip.AddrPort]bool{}}}
+	return &peers{files, ownSockets{kinds: map[uint32]socketKind{}, udpAddresses: map[netip.AddrPort]bool{}}}
 }
 
 // peerCalls are the system calls that lead to another process.
 var peerCalls = map[uint64]func(*peers, systemCall) callPlan{
 	unix.SYS_SOCKET:   (*peers).planSocket,
-	unix.SYS_CONNECT:  func(p *peers, c systemCall) callPlan { return p.planReaching(c, c.argument(1), uint32(c.argument(2))) },
-	unix.SYS_SENDTO:   func(p *peers, c systemCall) callPlan { return p.planReaching(c, c.argument(4), uint32(c.argument(5))) },
+	unix.SYS_CONNECT:  (*peers).planConnect,
+	unix.SYS_SENDTO:   (*peers).planSendTo,
 	unix.SYS_SENDMSG:  func(p *peers, c systemCall) callPlan { return p.planMessages(c, 1) },
 	unix.SYS_SENDMMSG: func(p *peers, c systemCall) callPlan { return p.planMessages(c, uint32(c.argument(2))) },
 	unix.SYS_ACCEPT:   (*peers).planAccept,
@@ -35,23 +34,52 @@ var peerCalls = map[uint64]func(*peers, systemCall) callPlan{
 }
 
 func (p *peers) planSocket(call systemCall) callPlan {
-	return callPlan{ended: func(descriptor int64) syscall.Errno {
+	return callPlan{ended: func(descriptor int64) int64 {
 		if inode := call.thread.socketInode(descriptor); inode != 0 {
-			p.sockets.inodes[inode] = true
+			p.sockets.kinds[inode] = kindOf(int32(call.argument(0)), int32(call.argument(1)), int32(call.argument(2)))
 		}
-		return 0
+		return descriptor
 	}}
 }
 
-// planAccept keeps a stranger's connection from the program, which so never writes to it.
+// kindIn is that of the socket in a call's first argument.
+func (p *peers) kindIn(call systemCall) socketKind {
+	return p.sockets.kinds[call.thread.socketInode(int64(int32(call.argument(0))))]
+}
+
+// planAccept hides the descriptor of a stranger's connection from the program, which so never writes to it.
 func (p *peers) planAccept(call systemCall) callPlan {
-	return callPlan{mayWait: true, ended: func(descriptor int64) syscall.Errno {
-		if descriptor < 0 || p.sockets.leadsNowhereElse(call.thread.socketInode(descriptor)) {
-			return 0
+	kind := p.kindIn(call)
+	return callPlan{mayWait: true, ended: func(descriptor int64) int64 {
+		if descriptor < 0 || p.sockets.leadsNowhereElse(kind, call.thread.socketInode(descriptor)) {
+			return descriptor
 		}
 		p.noteCutOff("a client")
-		return syscall.ECONNABORTED
+		return -int64(syscall.ECONNABORTED)
 	}}
+}
+
+// planConnect turns a UDP socket to port 0, on which nothing can listen. Programs connect one just to learn their own address.
+func (p *peers) planConnect(call systemCall) callPlan {
+	plan := p.planReaching(call, call.argument(1), uint32(call.argument(2)))
+	if plan.failure != syscall.ECONNREFUSED || p.kindIn(call) != udp {
+		return plan
+	}
+	address, err := call.thread.bytesAt(call.argument(1), min(int(uint32(call.argument(2))), unix.SizeofSockaddrAny))
+	if err != nil || len(address) < familyBytes+portBytes {
+		return plan
+	}
+	clear(address[familyBytes:][:portBytes])
+	return callPlan{otherPath: string(address)}
+}
+
+// planSendTo lets a datagram get lost, as any may.
+func (p *peers) planSendTo(call systemCall) callPlan {
+	plan := p.planReaching(call, call.argument(4), uint32(call.argument(5)))
+	if plan.failure == syscall.ECONNREFUSED && p.kindIn(call) == udp {
+		plan.ended = func(int64) int64 { return int64(call.argument(2)) }
+	}
+	return plan
 }
 
 func (p *peers) planSharedMemory(call systemCall) callPlan {
@@ -80,17 +108,19 @@ func (p *peers) planMessages(call systemCall, count uint32) callPlan {
 	return callPlan{}
 }
 
+// The first fields of a socket's address.
+const familyBytes, portBytes, flowBytes = 2, 2, 4
+
 // planReaching takes where a socket's address lies, and its length.
 func (p *peers) planReaching(call systemCall, at uint64, bytes uint32) callPlan {
-	const familyBytes = 2
 	if at == 0 || bytes < familyBytes {
 		return callPlan{}
 	}
-	address, err := call.thread.bytesAt(at, min(int(bytes), int(unsafe.Sizeof(unix.RawSockaddrAny{}))))
+	address, err := call.thread.bytesAt(at, min(int(bytes), unix.SizeofSockaddrAny))
 	if err != nil {
 		return callPlan{failure: syscall.EFAULT}
 	}
-	holder := p.holderOf(call.thread, binary.NativeEndian.Uint16(address), address[familyBytes:])
+	holder := p.holderOf(call, binary.NativeEndian.Uint16(address), address[familyBytes:])
 	if holder == stranger {
 		p.noteCutOff("a server")
 	}
@@ -109,8 +139,7 @@ const (
 	allowed
 )
 
-func (p *peers) holderOf(caller thread, family uint16, address []byte) holder {
-	const portBytes, flowBytes = 2, 4
+func (p *peers) holderOf(call systemCall, family uint16, address []byte) holder {
 	var ip []byte
 	switch {
 	case family == unix.AF_UNSPEC && len(strings.Trim(string(address), "\x00")) == 0, family == unix.AF_NETLINK:
@@ -119,7 +148,7 @@ func (p *peers) holderOf(caller thread, family uint16, address []byte) holder {
 		return p.sockets.holderOfAbstractName(string(address))
 	case family == unix.AF_UNIX:
 		name, _, _ := strings.Cut(string(address), "\x00")
-		return p.holderOfPath(caller, name)
+		return p.holderOfPath(call.thread, name)
 	case family == unix.AF_INET && len(address) >= portBytes+4:
 		ip = address[portBytes:][:4]
 	case family == unix.AF_INET6 && len(address) >= portBytes+flowBytes+16:
@@ -128,7 +157,22 @@ func (p *peers) holderOf(caller thread, family uint16, address []byte) holder {
 		return stranger
 	}
 	host, _ := netip.AddrFromSlice(ip)
-	return p.sockets.holderOfPort(netip.AddrPortFrom(host.Unmap(), binary.BigEndian.Uint16(address)))
+	port := netip.AddrPortFrom(host.Unmap(), binary.BigEndian.Uint16(address))
+	holder := p.sockets.holderOfPort(p.kindIn(call), port)
+	if holder == stranger && call.thread.isLaunchedBy(port) {
+		return allowed
+	}
+	return holder
+}
+
+// isLaunchedBy is true of the PMIx server of an mpirun or srun that has started sweep. MPI_Init needs it, and it takes no results.
+func (t thread) isLaunchedBy(server netip.AddrPort) bool {
+	for name, value := range t.environment() {
+		if strings.HasPrefix(name, "PMIX_SERVER_URI") && strings.HasSuffix(value, "://"+server.String()) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *peers) holderOfPath(caller thread, name string) holder {

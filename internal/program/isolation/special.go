@@ -23,15 +23,28 @@ var harmlessServices = []string{
 	"/run/nvidia", "/var/run/nvidia", "/run/nscd/", "/var/run/nscd/", "/run/nslcd/", "/var/lib/sss/pipes/nss", "/run/systemd/userdb/", "/run/systemd/resolve/",
 }
 
+// givePipeATwin is for a file that the run has made. The run then opens the twin, which no other program knows of.
+func (f *privateFiles) givePipeATwin(file fs.FileInfo) {
+	if file.Mode().Type() != fs.ModeNamedPipe {
+		return
+	}
+	twin := f.newPath()
+	_ = unix.Mkfifo(twin, uint32(file.Mode().Perm())) // without it, the pipe does not open
+	f.copies[idOf(file)] = twin
+}
+
 // planSpecialFile opens /dev/null in the place of a pipe or a device that would take the run's output away.
 func (f *privateFiles) planSpecialFile(call systemCall, path filePath, file fs.FileInfo) callPlan {
-	if call.flags&unix.O_ACCMODE == unix.O_RDONLY || file.Mode()&(fs.ModeNamedPipe|fs.ModeDevice) == 0 || f.staysInRun(call.thread, path, file) {
+	isPipe := file.Mode().Type() == fs.ModeNamedPipe
+	switch {
+	case isPipe && f.isMadeByRun(file):
+		return callPlan{otherPath: f.copies[idOf(file)], mayWait: true}
+	case call.flags&unix.O_ACCMODE == unix.O_RDONLY, !isPipe && file.Mode()&fs.ModeDevice == 0, f.staysInRun(call.thread, path, file):
 		return callPlan{}
-	}
-	if file.Mode()&fs.ModeDevice != 0 {
-		f.noteCutOff("a device")
-	} else {
+	case isPipe:
 		f.noteCutOff("a pipe that it did not make")
+	case path.absolute != "/dev/tty": // which bash opens at every start
+		f.noteCutOff("a device")
 	}
 	return callPlan{otherPath: os.DevNull}
 }
@@ -50,9 +63,7 @@ func (f *privateFiles) staysInRun(writer thread, path filePath, file fs.FileInfo
 }
 
 func (t thread) isInMPSFolder(path filePath) bool {
-	environment, _ := os.ReadFile(t.inProc("environ"))
-	_, named, _ := strings.Cut("\x00"+string(environment), "\x00CUDA_MPS_PIPE_DIRECTORY=")
-	named, _, _ = strings.Cut(named, "\x00")
+	named := t.environment()["CUDA_MPS_PIPE_DIRECTORY"]
 	folder, err := t.resolve(unix.AT_FDCWD, cmp.Or(named, "/tmp/nvidia-mps"), true)
 	name := filepath.Base(path.absolute)
 	return err == nil && folder.absolute == filepath.Dir(path.absolute) && (strings.HasPrefix(name, "control") || name == "log")

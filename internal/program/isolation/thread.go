@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -33,6 +34,17 @@ func (t thread) isStopped() bool {
 }
 
 func (t thread) inProc(name string) string { return fmt.Sprintf("/proc/%d/%s", t, name) }
+
+// environment is the one that the thread's program started with.
+func (t thread) environment() map[string]string {
+	text, _ := os.ReadFile(t.inProc("environ"))
+	variables := map[string]string{}
+	for variable := range strings.SplitSeq(string(text), "\x00") {
+		name, value, _ := strings.Cut(variable, "=")
+		variables[name] = value
+	}
+	return variables
+}
 
 // sharesRoot reports whether a path means the same to the thread as to the tracer.
 func (t thread) sharesRoot() bool {

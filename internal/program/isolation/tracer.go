@@ -4,7 +4,6 @@
 package isolation
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -119,6 +118,9 @@ func (t *Tracer) Resume(tid int, status syscall.WaitStatus) {
 	}
 }
 
+// Finish follows the end of the run's last process.
+func (t *Tracer) Finish() { t.files.newFiles.refuseIfUsed() }
+
 // followedCall is one whose end the tracer sees.
 type followedCall struct {
 	systemCall
@@ -180,11 +182,11 @@ func (t *Tracer) endCall(call *followedCall) {
 		call.thread.resume(unix.PTRACE_SYSCALL, 0)
 		return
 	}
-	if call.ended != nil {
-		call.failure = cmp.Or(call.failure, call.ended(result))
-	}
 	if call.failure != 0 {
 		result = -int64(call.failure)
+	}
+	if call.ended != nil {
+		result = call.ended(result)
 	}
 	call.finish(result)
 	t.stopFollowing(call.thread)

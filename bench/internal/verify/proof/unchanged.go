@@ -29,18 +29,24 @@ func (u *unchangedRuns) add(o program.Outcome) error {
 
 // checkEndsLikeFirst is nil for an unchanged run that ends as the first did.
 func (u *unchangedRuns) checkEndsLikeFirst(o program.Outcome) error {
+	var what string
+	next := "check that the program can run again, and give it its input from a file"
 	switch {
-	case o.CutOffFrom != "" && (o.Hung || o.Failure != u.rankingRun.Failure || u.launchesOtherwise(o)):
-		return cannotProveError(fmt.Sprintf("an unchanged run did not go as the first did. Like a trial, it was kept from %s; "+
-			"if it needs that, start the other side in the same command, or let it use a file", o.CutOffFrom))
 	case o.Hung:
-		return cannotProveError("an unchanged run did not end in time")
+		what = "did not end in time"
 	case o.Failure != u.rankingRun.Failure:
-		return cannotProveError(fmt.Sprintf("an unchanged run %s, and the first %s; check that the program can run again, and give it its input from a file", howItEnded(o), howItEnded(u.rankingRun)))
+		what = fmt.Sprintf("%s, and the first %s", howItEnded(o), howItEnded(u.rankingRun))
 	case o.LaunchFailures > 0 && u.rankingRun.LaunchFailures == 0 && u.mostLaunchFailures() == 0:
 		return cannotProveError(fmt.Sprintf("a launch failed in an unchanged run (%v), and none in the first; find the cause with compute-sanitizer", o.FirstFailure))
+	case o.CutOffFrom != "" && u.launchesOtherwise(o):
+		what = fmt.Sprintf("made %s, and the first %s", count.Of(o.Count(), "launch"), count.WithCommas(u.rankingRun.Count()))
+	default:
+		return nil
 	}
-	return nil
+	if o.CutOffFrom != "" {
+		next = "like a trial, it was kept from " + o.CutOffFrom + ". If it needs that, set that up in the same command, or let it use a file"
+	}
+	return cannotProveError("an unchanged run " + what + "; " + next)
 }
 
 // launchesOtherwise reports whether the unchanged runs so far agree on the number of launches, and this run does not.
