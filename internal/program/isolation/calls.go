@@ -90,6 +90,7 @@ var fileCalls = func() map[uint64]argumentReader {
 		unix.SYS_BIND: func([5]uint64) callArguments {
 			return callArguments{kind: makesName, folder: unix.AT_FDCWD, pathArgument: 1, pathForm: socketAddress}
 		},
+		// peerCalls plans this one, and may replace its address.
 		unix.SYS_CONNECT:   func([5]uint64) callArguments { return callArguments{pathArgument: 1, pathForm: socketAddress} },
 		unix.SYS_MKDIRAT:   func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },
 		unix.SYS_MKNODAT:   func(a [5]uint64) callArguments { return inFolder(makesName, a, 1, 0) },

@@ -63,7 +63,7 @@ func (f *privateFiles) isUsers(path filePath) bool {
 // plan returns an error if a change could not be taken back.
 func (f *privateFiles) plan(call systemCall) (callPlan, error) {
 	onlyReads := call.kind == opens && call.flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == unix.O_RDONLY
-	if onlyReads && len(f.copies) == 0 && len(f.newFiles.watches) == 0 {
+	if onlyReads && len(f.copies) == 0 && len(f.newFiles.watched) == 0 {
 		return callPlan{}, nil
 	}
 	path, err := call.path()

@@ -9,18 +9,18 @@ import (
 )
 
 // newFiles notices another program that opens or moves what the run has made, as an uploader does.
-// That cannot be prevented, but two unchanged runs come before any trial.
+// It does not prevent that. The proof then ends, and its first two runs are unchanged ones.
 type newFiles struct {
 	*run
 	events  int // an inotify descriptor, once there is a file to watch
-	watches map[fileID]int
+	watched map[fileID]bool
 }
 
 func watchNewFiles(r *run) *newFiles {
-	return &newFiles{run: r, events: -1, watches: map[fileID]int{}}
+	return &newFiles{run: r, events: -1, watched: map[fileID]bool{}}
 }
 
-func (n *newFiles) has(file fs.FileInfo) bool { return file != nil && n.watches[idOf(file)] != 0 }
+func (n *newFiles) has(file fs.FileInfo) bool { return file != nil && n.watched[idOf(file)] }
 
 func (n *newFiles) watch(path filePath, file fs.FileInfo) {
 	if n.events < 0 {
@@ -33,9 +33,9 @@ func (n *newFiles) watch(path filePath, file fs.FileInfo) {
 	if !path.followsLink {
 		uses |= unix.IN_DONT_FOLLOW
 	}
-	watch, err := unix.InotifyAddWatch(n.events, path.reachable, uses)
+	_, err := unix.InotifyAddWatch(n.events, path.reachable, uses)
 	if err == nil {
-		n.watches[idOf(file)] = watch
+		n.watched[idOf(file)] = true
 	} else if !errors.Is(err, unix.EACCES) && !errors.Is(err, unix.ENOENT) {
 		n.recordRefusal(errors.New("the files that it makes cannot be watched; raise fs.inotify.max_user_watches and max_user_instances"))
 	}

@@ -47,11 +47,11 @@ func (p *peers) kindIn(call systemCall) socketKind {
 	return p.sockets.kinds[call.thread.socketInode(int64(int32(call.argument(0))))]
 }
 
-// planAccept hides the descriptor of a stranger's connection from the program, which so never writes to it.
+// planAccept hides a stranger's connection from the program, so that nothing is written to it.
 func (p *peers) planAccept(call systemCall) callPlan {
 	kind := p.kindIn(call)
 	return callPlan{mayWait: true, ended: func(descriptor int64) int64 {
-		if descriptor < 0 || p.sockets.leadsNowhereElse(kind, call.thread.socketInode(descriptor)) {
+		if descriptor < 0 || p.sockets.clientIsOwnOrClosed(kind, call.thread.socketInode(descriptor)) {
 			return descriptor
 		}
 		p.noteCutOff("a client")
@@ -59,7 +59,7 @@ func (p *peers) planAccept(call systemCall) callPlan {
 	}}
 }
 
-// planConnect turns a UDP socket to port 0, on which nothing can listen. Programs connect one just to learn their own address.
+// planConnect redirects a UDP socket to port 0, where nothing can listen. It must not fail, since programs learn their own address that way.
 func (p *peers) planConnect(call systemCall) callPlan {
 	plan := p.planReaching(call, call.argument(1), uint32(call.argument(2)))
 	if plan.failure != syscall.ECONNREFUSED || p.kindIn(call) != udp {
@@ -73,7 +73,7 @@ func (p *peers) planConnect(call systemCall) callPlan {
 	return callPlan{otherPath: string(address)}
 }
 
-// planSendTo lets a datagram get lost, as any may.
+// planSendTo drops a UDP datagram for a stranger, and reports it as sent.
 func (p *peers) planSendTo(call systemCall) callPlan {
 	plan := p.planReaching(call, call.argument(4), uint32(call.argument(5)))
 	if plan.failure == syscall.ECONNREFUSED && p.kindIn(call) == udp {
@@ -159,14 +159,14 @@ func (p *peers) holderOf(call systemCall, family uint16, address []byte) holder 
 	host, _ := netip.AddrFromSlice(ip)
 	port := netip.AddrPortFrom(host.Unmap(), binary.BigEndian.Uint16(address))
 	holder := p.sockets.holderOfPort(p.kindIn(call), port)
-	if holder == stranger && call.thread.isLaunchedBy(port) {
+	if holder == stranger && call.thread.hasPMIxServerAt(port) {
 		return allowed
 	}
 	return holder
 }
 
-// isLaunchedBy is true of the PMIx server of an mpirun or srun that has started sweep. MPI_Init needs it, and it takes no results.
-func (t thread) isLaunchedBy(server netip.AddrPort) bool {
+// hasPMIxServerAt is for an mpirun or srun that has started sweep. MPI_Init needs that server, which takes no results.
+func (t thread) hasPMIxServerAt(server netip.AddrPort) bool {
 	for name, value := range t.environment() {
 		if strings.HasPrefix(name, "PMIX_SERVER_URI") && strings.HasSuffix(value, "://"+server.String()) {
 			return true

@@ -11,9 +11,10 @@ import (
 
 // run is what the tracer knows of the whole run. What it has to tell sweep goes into files in the run's folder.
 type run struct {
-	folder    string
-	startedNS int64           // by the clock that stamps files
-	threads   map[thread]bool // also those that have ended
+	folder     string
+	startedNS  int64           // by the clock that stamps files
+	threads    map[thread]bool // also those that have ended
+	cutOffFrom string          // as last written
 }
 
 func newRun(folder string) (*run, error) {
@@ -36,7 +37,7 @@ var ErrUnprotected = errors.New("a wrong trial could spoil the program's files")
 func refusalIn(runFolder string) string { return filepath.Join(runFolder, "refusal") }
 
 func (r *run) recordRefusal(reason error) {
-	_ = os.WriteFile(refusalIn(r.folder), []byte(reason.Error()), 0o600) // the call fails, so the files are safe without it
+	_ = os.WriteFile(refusalIn(r.folder), []byte(reason.Error()), 0o600) // a refused call fails even without it
 }
 
 // CheckProtected is for a run that has ended. Its error matches ErrUnprotected.
@@ -52,7 +53,12 @@ func cutOffIn(runFolder string) string { return filepath.Join(runFolder, "cut-of
 
 // noteCutOff keeps the latest, since a program that gives up does so right after it.
 func (r *run) noteCutOff(from string) {
-	_ = os.WriteFile(cutOffIn(r.folder), []byte(from), 0o600) // nothing gets out without it either
+	if from == r.cutOffFrom {
+		return
+	}
+	if err := os.WriteFile(cutOffIn(r.folder), []byte(from), 0o600); err == nil {
+		r.cutOffFrom = from
+	}
 }
 
 // CutOffFrom names something outside that a run was kept from, such as "a server". It is empty if there was nothing.

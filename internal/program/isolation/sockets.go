@@ -60,12 +60,15 @@ func (s ownSockets) holderOfPort(kind socketKind, address netip.AddrPort) holder
 	if address.Port() == dnsPort || kind == udp && s.udpAddresses[address] {
 		return allowed
 	}
+	if kind != tcp && kind != udp || !isThisMachine(address.Addr().AsSlice()) {
+		return stranger
+	}
 	protocol, states := byte(unix.IPPROTO_TCP), uint32(1<<listening)
 	if kind == udp {
 		protocol, states = unix.IPPROTO_UDP, everyState
 	}
 	sockets, err := listInternetSockets(protocol, states)
-	if err != nil || kind != tcp && kind != udp || !isThisMachine(address.Addr().AsSlice()) {
+	if err != nil {
 		return stranger
 	}
 	var inodes []uint32
@@ -96,17 +99,17 @@ func (s ownSockets) holderOfAbstractName(name string) holder {
 	return s.holderOf(inodes)
 }
 
-// leadsNowhereElse reports whether the other end of an accepted socket is the run's, or is closed.
-func (s ownSockets) leadsNowhereElse(kind socketKind, accepted uint32) bool {
+// clientIsOwnOrClosed takes the inode of a socket that accept has returned.
+func (s ownSockets) clientIsOwnOrClosed(kind socketKind, accepted uint32) bool {
 	if kind == local {
 		sockets, _ := listLocalSockets()
 		socket, isListed := sockets[accepted]
 		return isListed && s.isOwnOrClosed(socket.peerInode)
 	}
-	sockets, err := listInternetSockets(unix.IPPROTO_TCP, everyState&^(1<<timeWait|1<<listening))
-	if kind != tcp || err != nil || accepted == 0 {
+	if kind != tcp || accepted == 0 {
 		return false
 	}
+	sockets, _ := listInternetSockets(unix.IPPROTO_TCP, everyState&^(1<<timeWait|1<<listening))
 	i := slices.IndexFunc(sockets, func(socket internetSocket) bool { return socket.inode == accepted })
 	return i >= 0 && slices.ContainsFunc(sockets, func(other internetSocket) bool {
 		return other.own == sockets[i].peer && other.peer == sockets[i].own && s.isOwnOrClosed(other.inode)
