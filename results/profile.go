@@ -31,7 +31,7 @@ type Profile struct {
 	// RankingRun is the first run of the program. The others are nil if they were not made.
 	RankingRun      ProgramRun  `json:"ranking"`
 	CaptureRun      *ProgramRun `json:"capturing"`
-	ConfirmationRun *ProgramRun `json:"confirmation"` // one with all the advice in place
+	ConfirmationRun *ProgramRun `json:"confirmation"` // one with all the advice in place throughout, if there was any
 	// BudgetSeconds is what the whole profile could take. It is 0 in older records.
 	BudgetSeconds float64 `json:"budget_seconds,omitempty"`
 	// Proof is nil if the candidates were not to be proved.
@@ -273,7 +273,7 @@ func (p *Profile) validate() error {
 		}
 		incomplete := func(c Candidate) bool {
 			needsGain := slices.Contains([]Verdict{Proved, NoDifference, Slower}, c.Verdict)
-			return k.Best == nil || !timed(c.Launch) || needsGain && c.Gain == nil || c.Gain != nil && (p.Proof == nil || len(c.Gain.BeforeUS)*len(c.Gain.AfterUS) == 0)
+			return k.Best == nil || !timed(c.Launch) || needsGain && c.Gain == nil || c.Gain != nil && (p.Proof == nil || !c.Gain.hasTimes())
 		}
 		if slices.ContainsFunc(k.Candidates, incomplete) || k.Folder != "" && k.Folder != slug.Of(k.Folder) || slices.ContainsFunc(k.ProblemSizes(), impossible) ||
 			k.TotalUS < 0 || k.TotalUS > 2**p.RankingRun.KernelUS || k.SimilarLaunchesUS < 0 || k.SimilarLaunchesUS > 2*k.TotalUS {

@@ -66,7 +66,9 @@ type Checks struct {
 	BitExact           bool  `json:"exact"`  // it left the same bits each time
 	BoundsChecked      bool  `json:"bounds"` // a copy of the code checked its addresses each time
 
-	// Of what the program copies from the GPU and prints, these were compared in whole runs. The rest varies, or has no sample.
+	// OnlyInTurns means that no run had it in the place of every launch.
+	OnlyInTurns bool `json:"only_in_turns,omitempty"`
+	// Of what the program copies from the GPU and prints, these were compared in runs with it. The rest varies, or has no sample.
 	ComparedReadBacks   int `json:"read_backs"`
 	AllReadBacks        int `json:"all_read_backs"`
 	ComparedOutputLines int `json:"lines"`
@@ -81,18 +83,33 @@ type Gain struct {
 	// The 99% interval.
 	LowPct  float64 `json:"low_pct"`
 	HighPct float64 `json:"high_pct"`
-	// The GPU's busy time in each run, without the edit and with it.
-	BeforeUS []float64 `json:"before_us"`
-	AfterUS  []float64 `json:"after_us"`
+	// The GPU's busy time in each run, without the edit and with it, if whole runs took turns.
+	BeforeUS []float64 `json:"before_us,omitempty"`
+	AfterUS  []float64 `json:"after_us,omitempty"`
+	// InTurns takes their place if launches took turns within a run.
+	InTurns *GainInTurns `json:"in_turns,omitempty"`
 }
 
-// SavedUS is the mean of the runs without the edit, less that of those with it.
-func (g *Gain) SavedUS() float64 { return stat.Mean(g.BeforeUS, nil) - stat.Mean(g.AfterUS, nil) }
+// GainInTurns comes from pairs of turns, one with the edit and one without.
+type GainInTurns struct {
+	Pairs   int     `json:"pairs"`
+	SavedUS float64 `json:"saved_us"` // at their rate, over all the launches that the edit changes
+}
+
+// SavedUS is what the edit saves in a whole run.
+func (g *Gain) SavedUS() float64 {
+	if g.InTurns != nil {
+		return g.InTurns.SavedUS
+	}
+	return stat.Mean(g.BeforeUS, nil) - stat.Mean(g.AfterUS, nil)
+}
+
+func (g *Gain) hasTimes() bool { return g.InTurns != nil || len(g.BeforeUS)*len(g.AfterUS) > 0 }
 
 // Proof is the runs of the program in which candidates were tried.
 type Proof struct {
 	Runs int `json:"runs"`
-	// BusyUS is the mean time for which the unchanged program's kernels keep the GPU busy, with overlaps counted once. It is 0 if none was timed.
+	// BusyUS is the time for which the unchanged program's kernels keep the GPU busy, with overlaps counted once. It is 0 if none was timed.
 	BusyUS float64 `json:"busy_us"`
 }
 

@@ -75,7 +75,7 @@ func TestKernelsOfOneLineGetOneEdit(t *testing.T) {
 		m := withProgram(t)
 		o := m.profile("", "together scale:200 fill_with_ones:1 with_variables:1").exits(0)
 		o.stdoutHas("a new block size for 3 kernels", "The edit also changes ", "That is part of the edit for scale")
-		assert.NotContains(t, o.stderr, "run 8")
+		assert.NotContains(t, o.stderr, "run 6")
 		assert.Regexp(t, `^64 4\d`, m.cells("scale", "best_block program_gain_pct"))
 		assert.Equal(t, "64 0 "+programLine(t, ": plain(function"), m.cells("with_variables", "best_block program_gain_pct site"))
 		assert.EqualValues(t, 1, m.profiled("with_variables").Confirmed.ReplacedLaunches)

@@ -110,8 +110,8 @@ func programLine(t *testing.T, text string) string {
 
 func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 	m := withProgram(t)
-	o := m.profile("", "scale:300 scale_for_256:100 scale_a_tile:2").exits(0, "about 5 more runs", "sweep: run 7, ")
-	assert.NotContains(t, o.stderr, "run 8")
+	o := m.profile("", "scale:300 scale_for_256:100 scale_a_tile:2").exits(0, "takes 2 more runs", "sweep: run 4, with block 64 for scale, in turns")
+	assert.NotContains(t, o.stderr, "run 6")
 	assert.Equal(t, "300 swept threads 256 100 64 50 50 16 64", m.cells("scale", "launches status rule current_block current_us best_block best_us gain_pct current_grid best_grid"))
 	assert.Regexp(t, `^74\.6\d* 3[4-7]\.`, m.cells("scale", "share_pct program_gain_pct"))
 	assert.Equal(t, "fixed 256 0", m.cells("scale_for_256", "status best_block gain_pct"))
@@ -120,7 +120,7 @@ func TestAProfileLeadsToAFasterLaunch(t *testing.T) {
 
 	assert.Regexp(t, `program: a new block size for 1 kernel saves 3\d% of its GPU time \(100% examined\)`, o.stdout)
 	for _, text := range []string{
-		"Change <<<16, 256>>> to <<<64, 64>>> at " + programLine(t, "// the first caller") + " ", "at 99% confidence, from 2 runs with it and 2 without",
+		"Change <<<16, 256>>> to <<<64, 64>>> at " + programLine(t, "// the first caller") + " ", "at 99% confidence, from launches that took 29 turns with it and 29 without",
 		"the same bits and stayed in bounds at", "what was compared: its one transfer from the GPU, and its one line of output.",
 		"block 256's 100% loss", "Timed with a cold L2", "never reads blockDim",
 	} {

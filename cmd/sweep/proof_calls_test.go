@@ -29,7 +29,7 @@ func TestACopyThatALaterOneOverwritesIsCompared(t *testing.T) {
 }
 
 func TestACopyThatATrialLeavesOutIsMissed(t *testing.T) {
-	o := withProgram(t).profileScript(`[ $run = 5 ] && set -- unread; ./app scale:30 "$@" >/dev/null`).exits(0)
+	o := withProgram(t).profileScript(`[ $run = 4 ] && set -- unread; ./app scale:30 "$@" >/dev/null`).exits(0)
 	o.stdoutHas("the program leaves out 1 transfer from the GPU").keeps("scale")
 }
 

@@ -2,8 +2,8 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -60,33 +60,43 @@ func distantTempDir(t *testing.T) string {
 }
 
 func TestARemovedFileKeepsItsOtherNames(t *testing.T) {
-	for refusal, env := range map[string]string{"": "", "other hard links": distantTempDir(t)} {
-		t.Run(refusal, func(t *testing.T) {
-			m := withProgram(t, env).write("data", "abc")
-			m.profileScript("./app scale:30; rm -f result; ln data result").exits(0)
-			assert.Equal(t, "2\n2\n", m.exec("stat", "-c", "%h", "data", "result").stdout)
-			k := m.profiled("scale")
-			assert.Equal(t, refusal == "", k.Advice() != nil)
-			assert.Contains(t, k.Candidates[0].Detail, refusal)
-		})
-	}
+	m := withProgram(t, distantTempDir(t)).write("data", "abc")
+	m.profileScript("set -e; ./app scale:30; rm -f result; ln data result; echo $run >result; [ $(cat data) = $run ]").exits(0)
+	assert.Equal(t, "2\n2\n2\n", m.exec("sh", "-c", "stat -c %h data result; cat data").stdout)
+	assert.Equal(t, "64", m.cells("scale", "best_block"))
 }
 
-func TestARemovedFileKeepsItsExtendedAttributes(t *testing.T) {
-	m := withProgram(t, distantTempDir(t)).write("old/data", "abc")
-	names := []string{m.path("old"), m.path("old", "data")}
-	for _, name := range names {
-		if syscall.Setxattr(name, "user.origin", []byte("survey"), 0) != nil {
-			t.Skip("this file system has no extended attributes")
-		}
-	}
-	m.profileScript("./app scale:30; [ $run -lt 3 ] || rm -r old").exits(0, "with block 64 for scale")
-	for _, name := range names {
-		value := make([]byte, len("survey"))
-		_, err := syscall.Getxattr(name, "user.origin", value)
-		require.NoError(t, err)
-		assert.Equal(t, "survey", string(value))
-	}
+// Run 2 changes the real folder. The later ones start from a copy of it as it was, and must see just what run 2 did.
+func TestATrialSeesItsOwnNamesAsIfTheyWereReal(t *testing.T) {
+	const start = `for w in work1 work2 work3; do mkdir -p $w/old/inner $w/empty $w/full $w/many; cd $w
+		for f in a b c old/inner/d full/e; do echo $f >$f; done; ln -s ../a old/up; touch many/$(seq -s " many/" -f %0100g 400); cd ..; done`
+	const script = `./app scale:10 >/dev/null; top=$PWD; cd work$((run < 3 ? run : 3)); here=$PWD; (exec 2>&1
+		mkdir -p new/sub/; mv old new/sub/; cat new/sub/old/inner/d; echo z >new/sub/a
+		mv a new/a; ln -s ../../b new/sub/up; cat new/sub/up; readlink new/sub/up new/a; test -r new/a && test ! -e a && echo moved
+		rmdir full; rmdir b; unlink empty; mv -T new full; mv -T b empty; mkdir b; mkdir none/x; ln c c; mv -n c b; mv -T full empty; cat empty/e
+		(cd new/sub; p=$(/bin/pwd); echo ${p#$here}; cat ../../c; realpath --relative-to=$here ../../c; echo y >../../made); cat made
+		printf '#!/bin/sh\ncat $(dirname $0)/c\n' >tool; chmod +x tool; ./tool; cp tool b; chmod +x b; ./b; cp /bin/echo new/; new/echo runs
+		rm many/*[1-8]; touch many/$(seq -s " many/" -f x%0100g 400); ls many | cksum; rm -r many; mkdir -m 500 locked
+		perl -e 'use IO::Socket::UNIX; $s = IO::Socket::UNIX->new(Local => "socket", Listen => 1); print !!IO::Socket::UNIX->new(Peer => "socket")'
+		find . -printf '%p %y %m\n' | sort; ls -l new >/dev/null) >$top/seen; cksum <$top/seen >>$top/sums`
+	m := withProgram(t).sharing("sums")
+	m.exec("sh", "-c", start).exits(0)
+	before := m.exec("find", "work3", "-ls").stdout
+	m.profileScript(script).exits(0)
+	sums := strings.SplitAfter(string(m.read("sums")), "\n")
+	assert.Equal(t, strings.Repeat(sums[0], 4), string(m.read("sums")), string(m.read("seen")))
+	assert.Contains(t, string(m.read("seen")), "./new/sub/old/inner/d f")
+	assert.Equal(t, before, m.exec("find", "work3", "-ls").stdout)
+}
+
+func TestATrialsSharedMemoryStaysInMemoryAndIsRemoved(t *testing.T) {
+	m := withProgram(t).sharing("paths")
+	folder := strings.TrimPrefix(distantTempDir(t), "TMPDIR=")
+	m.profileScript("./app scale:10; exec 3>" + folder + "/segment$run; readlink /proc/self/fd/3 >>paths").exits(0)
+	paths := strings.Fields(string(m.read("paths")))
+	require.Len(t, paths, 4)
+	assert.Regexp(t, "^/dev/shm/", paths[3])
+	assert.NoDirExists(t, filepath.Dir(filepath.Dir(paths[3])))
 }
 
 func TestATrialLeavesTheFilesByAnyPath(t *testing.T) {
@@ -123,7 +133,7 @@ func TestATrialLeavesAFileThatItInheritsOpen(t *testing.T) {
 
 func TestAnInterruptedTrialLeavesTheFiles(t *testing.T) {
 	m := withProgram(t)
-	m.profileScript(`rm -f result; echo $run >result; [ $run = 5 ] && kill -INT $(cut -d" " -f4 /proc/$PPID/stat) && exec sleep 5; ./app scale:30`).exits(130)
+	m.profileScript(`rm -f result; echo $run >result; [ $run = 4 ] && kill -INT $(cut -d" " -f4 /proc/$PPID/stat) && exec sleep 5; ./app scale:30`).exits(130)
 	assert.Equal(t, "2\n", string(m.read("result")))
 }
 
@@ -187,7 +197,7 @@ func TestATracedProcessStopsAndGoesOn(t *testing.T) {
 	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
 }
 
-func TestAChangeThatCannotBeTakenBackIsRefused(t *testing.T) {
+func TestAChangeInAContainerIsRefused(t *testing.T) {
 	m := withProgram(t).write("tool.c", appenderInC)
 	if m.exec("unshare", "-Um", "true").code != 0 {
 		t.Skip("this machine has no user namespaces")

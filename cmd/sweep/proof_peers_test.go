@@ -86,7 +86,7 @@ func TestMPIStillReachesItsLauncher(t *testing.T) {
 	address, received := collect(t, "tcp", "127.0.0.1:0")
 	m := withProgram(t, "PMIX_SERVER_URI4=job.0;tcp4://"+address.String())
 	m.profileScript(inPython("create_connection("+pythonAddress(address)+").send(run)") + "./app scale:30").exits(0)
-	assert.Contains(t, received(), "12345")
+	assert.Contains(t, received(), "1234")
 }
 
 func TestAFailureUnderBashIsNotBlamedOnTheTerminal(t *testing.T) {
@@ -94,26 +94,23 @@ func TestAFailureUnderBashIsNotBlamedOnTheTerminal(t *testing.T) {
 	m.profileScript("bash -c : ; [ $run -lt 3 ] && ./app scale:30").exits(0).stdoutHas("failed (exit status 1), and the first ended well; check that")
 }
 
-func TestAProgramWhoseNewFilesAreTakenGetsNoTrials(t *testing.T) {
-	for name, takes := range map[string]string{"read": "cat result$n >>taken", "moved": "mv result$n moved; echo $n >>taken"} {
-		t.Run(name, func(t *testing.T) {
-			m := withProgram(t).sharing("taken")
-			other := `for n in 1 2 3; do until [ -s result$n ]; do sleep 0.02; done; ` + takes + `; done & `
-			const script = countsRuns + `./app scale:30; echo $run >result$run; until grep -q $run taken; do sleep 0.02; done`
-			m.exec("sh", "-c", other+`"$0" profile --out out -- sh -c "$1"`, binary, script).exits(0).keeps("scale")
-			assert.Len(t, m.read("runs"), 3)
-			assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "another program opens or moves the files that it makes")
-		})
-	}
-}
-
-func TestAPipeThatATrialMakesReachesNoOtherProgram(t *testing.T) {
-	m := withProgram(t)
-	const other = `for n in 1 2 3; do until [ -p pipe$n ]; do sleep 0.02; done; exec 3<>pipe$n; timeout 0.6 cat <&3; done >received & `
-	const script = countsRuns + `mkfifo pipe$run; exec 3<>pipe$run; printf $run >&3; ./app scale:30; [ $run -gt 3 ] || sleep 1`
-	m.exec("sh", "-c", other+`"$0" profile --out out -- sh -c "$1"; wait`, binary, script)
-	assert.Equal(t, "12", string(m.read("received")))
+func TestNoOtherProgramSeesWhatATrialDoesToItsFolders(t *testing.T) {
+	m := withProgram(t).sharing("asked").sharing("answered")
+	// Each run waits, with all its changes in place, until the other program has looked.
+	const other = `for n in 1 2 3 4; do until grep -q $n asked; do sleep 0.02; done
+		find work $memory -mindepth 1 -printf '%p %y %m %s\n' | sort >seen$n; echo $n >>answered; done & `
+	const script = countsRuns + `set -e; ./app scale:10
+		if [ $run -gt 2 ]; then
+			cd work; echo $run >result; cp /bin/true tool; mkdir deep; mkfifo pipe; ln -s result link; echo $run >$memory/segment
+			rm removed; mv moved deep/; ln kept other; chmod 600 kept; cd ..
+		fi
+		echo $run >>asked; until grep -q $run answered; do sleep 0.02; done`
+	m.write("work/removed", "a").write("work/moved", "b").write("work/kept", "c")
+	memory := "memory=" + strings.TrimPrefix(distantTempDir(t), "TMPDIR=")
+	m.exec("env", memory, "sh", "-c", other+`"$0" profile --out out -- sh -c "$1"`, binary, script).exits(0)
 	assert.Equal(t, "64", m.cells("scale", "best_block"))
+	assert.Contains(t, string(m.read("seen2")), "work/removed")
+	assert.Equal(t, string(m.read("seen2")), string(m.read("seen4")))
 }
 
 func TestAProgramThatNeedsAServerGetsNoTrials(t *testing.T) {
@@ -132,7 +129,7 @@ func TestTheDriverStillReachesMPS(t *testing.T) {
 	m := withProgram(t).write("mps/log", "")
 	address, received := collect(t, "unix", m.path("mps", "control"))
 	m.profileScript("set -e; export CUDA_MPS_PIPE_DIRECTORY=mps; " + inPython("s = socket(AF_UNIX); s.connect("+pythonAddress(address)+"); s.send(run)") + "./app scale:30").exits(0)
-	assert.Contains(t, received(), "12345")
+	assert.Contains(t, received(), "1234")
 }
 
 func TestATrialAnswersNoClient(t *testing.T) {
@@ -141,7 +138,7 @@ func TestATrialAnswersNoClient(t *testing.T) {
 	var answers []byte
 	var client sync.WaitGroup
 	client.Go(func() {
-		for run, deadline := 1, time.Now().Add(time.Minute); run <= 3 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		for run, deadline := 1, time.Now().Add(time.Minute); run <= 2 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 			if socket, err := net.Dial("unix", m.path(fmt.Sprint("service", run))); err == nil {
 				answer, _ := io.ReadAll(socket)
 				answers, run, _ = append(answers, answer...), run+1, socket.Close()
@@ -151,6 +148,7 @@ func TestATrialAnswersNoClient(t *testing.T) {
 	m.profileScript("set -e; ./app scale:30; " + inPython(serves)).exits(0).keeps("scale")
 	client.Wait()
 	assert.Equal(t, "12", string(answers))
+	assert.NoFileExists(t, m.path("service3"))
 	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "it was kept from a client")
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// A variable that a script exports reaches the program's stand-in, and not the replay's. Run 3 checks single launches, and run 5 is the first trial.
+// A variable that a script exports reaches the program's stand-in, and not the replay's. Run 3 checks single launches, and run 4 is the first trial.
+// A kernel with under 8 launches is timed in whole runs, of which run 4 is an unchanged one.
 
 // twoCandidates has block 64 as the fastest, and 128 as the next.
 const twoCandidates = "STANDIN_TIME=64:50,128:70"
@@ -118,9 +119,9 @@ func TestATrialThatGoesWrongCostsThatCandidateOnly(t *testing.T) {
 		"a hang in a whole run":  {"[ $run -gt 3 ] && export STANDIN_HANG=64:2", "the program had not ended after"},
 		"killed in a whole run":  {"[ $run -gt 3 ] && export STANDIN_CRASH=64:2", "the program failed (signal: killed)"},
 		"another value":          {"[ $run -gt 3 ] && export STANDIN_WRONG=64:7", "the program copies other values from the GPU"},
-		"another exit code":      {"[ $run = 5 ] && set -- exit:3", "the program failed (exit status 3)"},
-		"another line":           {"[ $run = 5 ] && echo FAIL", "line 1 of the program's output differs"},
-		"more launches":          {"[ $run = 5 ] && set -- scale", "the number of launches is 11, not 10"},
+		"another exit code":      {"[ $run = 4 ] && set -- exit:3", "the program failed (exit status 3)"},
+		"another line":           {"[ $run = 4 ] && echo FAIL", "line 1 of the program's output differs"},
+		"more launches":          {"[ $run = 4 ] && set -- scale", "the number of launches is 11, not 10"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := withProgram(t, twoCandidates)
@@ -148,20 +149,20 @@ func TestALaunchThatVariesByItselfIsNotProved(t *testing.T) {
 func TestATrialThatHangsIsNotTakenForStopped(t *testing.T) {
 	m := withProgram(t)
 	o := m.run("profile", "--duration", "2s", "--out", "out", "--", "sh", "-c",
-		countsRuns+"[ $run -gt 3 ] && export STANDIN_HANG=64:30; exec ./app scale:30")
+		countsRuns+"[ $run -gt 3 ] && export STANDIN_HANG=64:10; exec ./app scale:30")
 	o.exits(0).stdoutHas("the program had not ended after").keeps("scale")
 }
 
 func TestTheSecondKernelIsTimedInTurnsToo(t *testing.T) {
 	m := withProgram(t)
-	m.profileScript("a=50 b=100; [ $run -ge 8 ] && a=45 b=90; STANDIN_TIME=64:$a,256:$b ./app scale:30; " +
-		"STANDIN_TIME=64:$((b+5)),256:$b ./app scale:1 scale_for_256 scale_in_strides:10").exits(0)
+	m.profileScript("a=50 b=100; [ $run -ge 8 ] && a=45 b=90; STANDIN_TIME=64:$a,256:$b ./app scale:6; " +
+		"STANDIN_TIME=64:$((b+5)),256:$b ./app scale:1 scale_for_256 scale_in_strides:3").exits(0)
 	assert.Equal(t, "256", m.cells("scale_in_strides", "best_block"), "the GPU got faster, and this block is slower")
 }
 
 func TestARunWithSeveralEditsThatGoesWrong(t *testing.T) {
 	const first, second = "./app scale:30", "./app scale:1 scale_for_256 scale_in_strides:10" // scale_for_256 keeps one edit from serving both
-	wrongLater := func(command string) string { return "([ $run -ge 8 ] && export STANDIN_WRONG=64:7; " + command + ")" }
+	wrongLater := func(command string) string { return "([ $run -ge 5 ] && export STANDIN_WRONG=64:7; " + command + ")" }
 	t.Run("through the earlier edit costs both", func(t *testing.T) {
 		o := withProgram(t).profileScript(wrongLater(first) + "; " + second).exits(0)
 		o.stdoutHas("with new blocks for 2 kernels the program copies other values").keeps("scale")
@@ -190,14 +191,30 @@ func TestTheGainIsTheProgramsOwn(t *testing.T) {
 		"100": {results.NoDifference, "in the program it makes no difference beyond noise"},
 		"80":  {results.Proved, "That saves 1"},
 	} {
-		t.Run(us, func(t *testing.T) {
-			m := withProgram(t)
-			o := m.profileScript("STANDIN_TIME=64:" + us + " ./app scale:30").exits(0).stdoutHas(want.says)
-			if assert.Equal(t, want.verdict, m.profiled("scale").Candidates[0].Verdict); want.verdict != results.Proved {
-				o.keeps("scale")
-			}
+		for launches, inTurns := range map[string]bool{"30": true, "7": false} {
+			t.Run(us+" µs in "+launches, func(t *testing.T) {
+				m := withProgram(t)
+				o := m.profileScript("STANDIN_TIME=64:" + us + " ./app scale:" + launches).exits(0).stdoutHas(want.says)
+				c := m.profiled("scale").Candidates[0]
+				assert.Equal(t, inTurns, c.Gain.InTurns != nil)
+				if assert.Equal(t, want.verdict, c.Verdict); want.verdict != results.Proved {
+					o.keeps("scale")
+				}
+			})
+		}
+	}
+}
+
+func TestOnlyAnEditThatLeavesNoDoubtGoesWithoutAWholeRun(t *testing.T) {
+	for launches, changed := range map[string]string{"scale:10": "about half of those launches", "adds_in_another_order:10": "every launch", "scale:20000": "every launch"} {
+		t.Run(launches, func(t *testing.T) {
+			withProgram(t).profile("", launches).exits(0).stdoutHas("turns with it", "With "+changed+" changed")
 		})
 	}
+	t.Run("which can still refute it", func(t *testing.T) {
+		o := withProgram(t).profileScript("[ $run = 5 ] && export STANDIN_FAULT=64:10; ./app adds_in_another_order:10").exits(0)
+		o.stdoutHas("a kernel faults").keeps("adds_in_another_order")
+	})
 }
 
 func TestATinyGainIsListedAndNotOffered(t *testing.T) {
@@ -213,17 +230,18 @@ func TestTheGainsOfSeveralKernelsAddUp(t *testing.T) {
 	p, err := results.LoadProfile(m.path("out"))
 	require.NoError(t, err)
 	assert.InDelta(t, 3, p.Kernels[0].ProgramGainPct()/p.Kernels[1].ProgramGainPct(), 0.3)
-	assert.InDelta(t, 100*(1-*p.ConfirmationRun.KernelUS/p.Proof.BusyUS), p.GainPct(), 1)
+	assert.InDelta(t, 100*(30+10)*50/p.Proof.BusyUS, p.GainPct(), 2)
+	assert.Equal(t, 3, p.Proof.Runs)
 }
 
 func TestAProgramThatDoesNotRepeatItsLaunchesIsNotProved(t *testing.T) {
 	for name, c := range map[string]struct{ script, detail string }{
 		"it fails":          {"[ $run = 4 ] && exit 3", "an unchanged run failed (exit status 3), and the first ended well"},
-		"its launches fail": {"[ $run = 4 ] && exec ./app empty scale:30", "a launch failed in an unchanged run"},
+		"its launches fail": {"[ $run = 4 ] && exec ./app empty scale:5", "a launch failed in an unchanged run"},
 		"another kernel":    {"[ $run = 3 ] && exec ./app fill_with_ones:30", "a run of the program made none of these launches"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withProgram(t).profileScript(c.script + "; ./app scale:30").exits(0).stdoutHas("cannot be proved: " + c.detail).keeps("scale")
+			withProgram(t).profileScript(c.script + "; ./app scale:5").exits(0).stdoutHas("cannot be proved: " + c.detail).keeps("scale")
 		})
 	}
 }

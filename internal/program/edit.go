@@ -59,23 +59,32 @@ func (e *Edit) TallyIn(l Launches) (sum Tally) {
 		for _, c := range g.Callers {
 			isListed := func(own *Caller) bool { return c.key != 0 && own.key == c.key }
 			if g.Kernel == e.Kernel && (g.Typical.Block == e.OriginalBlock || slices.ContainsFunc(e.Callers, isListed)) {
-				sum.Launches, sum.Replaced, sum.MissedPauses = sum.Launches+c.Launches, sum.Replaced+c.Replaced, sum.MissedPauses+c.MissedPauses
+				sum.Launches, sum.TotalUS, sum.MissedPauses = sum.Launches+c.Launches, sum.TotalUS+c.TotalUS, sum.MissedPauses+c.MissedPauses
 			}
 		}
 	}
 	return sum
 }
 
-// The proof of one edit takes a run that pauses, and at least so many with the edit and without it.
-const (
-	FewestRunsWithEdit = 2
-	FewestProofRuns    = 1 + 2*FewestRunsWithEdit
-)
+// NeverPairedUS is the time in the ranking run of its problem sizes that had it in no pair of turns, in any of these runs.
+func (e *Edit) NeverPairedUS(ranking Launches, runs []Launches) (us float64) {
+	for _, g := range ranking.Groups {
+		isPaired := func(other *LaunchGroup) bool { return other.key == g.key && other.Paired > 0 }
+		if !slices.ContainsFunc(runs, func(l Launches) bool { return slices.ContainsFunc(l.Groups, isPaired) }) {
+			us += e.TallyIn(Launches{Groups: []*LaunchGroup{g}}).TotalUS
+		}
+	}
+	return us
+}
+
+// FewestProofRuns are one that pauses, and one in which the edit's launches take turns.
+const FewestProofRuns = 2
 
 // Replacement is an edit with its new launch.
 type Replacement struct {
 	*Edit
 	Change LaunchChange
+	Turns  Turns
 }
 
 // LaunchChange gives any launch of a kernel another block, and the grid and shared memory that go with it.
@@ -103,6 +112,7 @@ func (r Replacement) orders(checkBudget time.Duration) (orders []launchOrder) {
 	o := launchOrder{
 		Key: uint64(r.Kernel), Block: toDim3(r.OriginalBlock), Change: r.Change.forLibrary(),
 		BudgetUS: float64(checkBudget.Microseconds()), Launches: uint64(r.LaunchCount()),
+		LaunchesPerTurn: uint32(r.Turns.LaunchesEach), UnchangedTurns: r.Turns.Unchanged,
 	}
 	for _, c := range r.Callers {
 		o.Stack = c.key

@@ -135,7 +135,7 @@ func (p *Program) runWith(s runSetup) (Outcome, error) {
 		}
 	}
 	r := &run{Program: p, runSetup: s, folder: folder}
-	outcome, err := r.runAndRestoreFiles()
+	outcome, err := r.runAndRemoveFiles()
 	if err != nil {
 		return outcome, err
 	}
@@ -177,19 +177,15 @@ func (r *run) environment() []string {
 	return slices.Concat([]string{"XLA_PYTHON_CLIENT_PREALLOCATE=false"}, variables, []string{supervisorEnvVar + "=" + r.preloadLibrary})
 }
 
-// runAndRestoreFiles lets only the runs whose output is shown leave any files.
-func (r *run) runAndRestoreFiles() (Outcome, error) {
-	if r.Purpose < checkingRun {
-		return r.startAndWait()
-	}
+// runAndRemoveFiles lets only the runs whose output is shown leave any files.
+func (r *run) runAndRemoveFiles() (Outcome, error) {
 	outcome, err := r.startAndWait()
-	if failure := isolation.PutBack(r.folder); failure != nil {
-		kept := filepath.Join(filepath.Dir(r.scratch.Path), "kept-"+filepath.Base(r.scratch.Path))
-		return outcome, fmt.Errorf("a file that the program changed in a trial cannot be put back (%w); "+
-			"what it removed is kept in %s, with a journal of the names", errors.Join(failure, os.Rename(r.folder, kept)), kept)
+	if r.Purpose < checkingRun {
+		return outcome, err
 	}
 	outcome.CutOffFrom = isolation.CutOffFrom(r.folder)
-	return outcome, cmp.Or(isolation.CheckProtected(r.folder), err)
+	removalErr := isolation.RemoveFiles(r.folder)
+	return outcome, cmp.Or(isolation.CheckProtected(r.folder), err, removalErr)
 }
 
 // startAndWait starts the program, and waits for all its processes.

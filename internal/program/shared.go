@@ -26,7 +26,7 @@ type launchRow struct {
 	Key            uint64
 	Kernel         uint64
 	Launches       uint64
-	Replaced       uint64
+	Paired         uint64
 	UncheckedKinds uint64
 	WeightedUS     float64
 	Weight         float64
@@ -72,10 +72,13 @@ type argumentRanges struct {
 	Ranges [64]argumentRange
 }
 type busyInterval struct {
-	GPU      uint64
-	Launches uint64
-	StartUS  float64
-	US       float64
+	GPU          uint64
+	Launches     uint64
+	StartUS      float64
+	US           float64
+	RankedUS     float64
+	EditRankedUS float64
+	Turn         uint64
 }
 type readBack struct {
 	Key         uint64
@@ -108,16 +111,17 @@ type blockChange struct {
 	MostBlocks       uint32
 }
 type launchOrder struct {
-	Key      uint64
-	Stack    uint64
-	Ordinal  uint64
-	BudgetUS float64
-	Launches uint64
-	Grid     dim3
-	Block    dim3
-	Shared   uint32
-	Unused   uint32
-	Change   blockChange
+	Key             uint64
+	Stack           uint64
+	Ordinal         uint64
+	BudgetUS        float64
+	Launches        uint64
+	Grid            dim3
+	Block           dim3
+	Shared          uint32
+	LaunchesPerTurn uint32
+	UnchangedTurns  uint64
+	Change          blockChange
 }
 type request struct {
 	Verb     uint64

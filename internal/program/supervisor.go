@@ -20,7 +20,7 @@ import (
 )
 
 // The supervisor is this program started again, as the parent of the user's. It adopts each process whose parent ends,
-// so it lives as long as any of them does. If sweep dies, it kills them all, and puts the program's files back.
+// so it lives as long as any of them does. If sweep dies, it kills them all, and removes the files that a trial has made.
 
 const (
 	// supervisorEnvVar holds the library's path.
@@ -119,8 +119,7 @@ func supervise(library string) {
 	}
 	// sweep may be dying of the same signal as the program, so this cannot be left to it. It reports a failure, since it tries again.
 	if tracer != nil {
-		tracer.Finish()
-		_ = isolation.PutBack(trialFolder)
+		_ = isolation.RemoveFiles(trialFolder)
 	}
 }
 

@@ -57,6 +57,9 @@ func (l Launches) MayMissLaunchesOf(kernel KernelID) bool {
 	return l.UnrecordedLaunches > 0 || l.LackedDiskSpace || l.hasUnseenProcesses || l.HasUnhookedPlugin || l.UntimedGraphLaunches > 0 && l.inGraphs[kernel]
 }
 
+// IsInAGraph reports whether any graph has a node with this kernel.
+func (l Launches) IsInAGraph(kernel KernelID) bool { return l.inGraphs[kernel] }
+
 // LaunchGroup is one kernel's launches with one block, and with grids that are within a factor of two.
 type LaunchGroup struct {
 	Symbol  string
@@ -80,8 +83,8 @@ type Tally struct {
 	TotalUS  float64 // estimated from samples; 0 if there was none
 	// MaxGridSides has the longest side of any grid, along each side.
 	MaxGridSides dim.Dim
-	// Among the launches: those that were replaced, and those that a checking run should have paused at, and did not.
-	Replaced, MissedPauses int64
+	// Among the launches: those that were replaced in one turn of a pair, and those that a checking run should have paused at, and did not.
+	Paired, MissedPauses int64
 }
 
 // Caller is the part of a group that comes from one call stack.
@@ -223,7 +226,7 @@ func (t *Tally) add(r launchRow) {
 		meanUS = r.WeightedUS / r.Weight
 	}
 	t.Launches, t.TotalUS = t.Launches+int64(r.Launches), t.TotalUS+meanUS*float64(r.Launches)
-	t.Replaced, t.MissedPauses = t.Replaced+int64(r.Replaced), t.MissedPauses+int64(r.UncheckedKinds)
+	t.Paired, t.MissedPauses = t.Paired+int64(r.Paired), t.MissedPauses+int64(r.UncheckedKinds)
 	grid := r.LongestGrid.dim()
 	t.MaxGridSides = dim.Dim{X: max(t.MaxGridSides.X, grid.X), Y: max(t.MaxGridSides.Y, grid.Y), Z: max(t.MaxGridSides.Z, grid.Z)}
 }

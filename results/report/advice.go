@@ -178,8 +178,8 @@ func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []stri
 	if c.GainCountedFor != "" {
 		return []string{"That is part of the edit for " + c.GainCountedFor + ", whose line it shares.", describeChecks(c.Checks)}
 	}
-	text := fmt.Sprintf("That saves %s of the program's GPU time (%s at 99%% confidence, from %d runs with it and %d without).",
-		words.Percent(c.Gain.Pct), gainIntervalText(c.Gain, 1), len(c.Gain.AfterUS), len(c.Gain.BeforeUS))
+	text := fmt.Sprintf("That saves %s of the program's GPU time (%s at 99%% confidence, from %s).",
+		words.Percent(c.Gain.Pct), gainIntervalText(c.Gain, 1), gainSourcePhrase(c.Gain))
 	if c.TogetherWith != nil {
 		text += " The edit also changes " + words.List(c.TogetherWith) + ", which the same line launches, and the gain is theirs together."
 	} else {
@@ -194,6 +194,13 @@ func gainAndCheckParagraphs(p *results.Profile, k *results.ProgramKernel) []stri
 		text += " Work out the shared memory for the new block as the program does."
 	}
 	return []string{gridFormulaSentence(k, c.Launch), text, describeChecks(c.Checks), whyNotAdvisedSentences(p, k)}
+}
+
+func gainSourcePhrase(g *results.Gain) string {
+	if g.InTurns != nil {
+		return fmt.Sprintf("launches that took %d turns with it and %[1]d without", g.InTurns.Pairs)
+	}
+	return fmt.Sprintf("%d runs with it and %d without", len(g.AfterUS), len(g.BeforeUS))
 }
 
 func countOfTotal(n, all int64, noun string) string {
@@ -229,7 +236,11 @@ func describeChecks(c *results.Checks) string {
 	if c.AllOutputLines > 0 {
 		compared = append(compared, countOfTotal(int64(c.ComparedOutputLines), int64(c.AllOutputLines), "line")+" of output")
 	}
-	text += " With every launch changed, the program ended as before"
+	changed := "every launch"
+	if c.OnlyInTurns {
+		changed = "about half of those launches"
+	}
+	text += " With " + changed + " changed, the program ended as before"
 	if compared != nil {
 		text += ", with no difference in what was compared: " + strings.Join(compared, ", and ")
 	}

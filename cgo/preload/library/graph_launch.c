@@ -148,11 +148,10 @@ static result launch_as_ordered(const struct graph *graph, void *stream) {
     for (const struct member *m = graph->members; m < graph->members + graph->count; m++) {
         if (!runs(m)) continue;
         launches++, us += known_us(m->tally);
-        if (m->tally->order) count_replacement(m->tally);
     }
     before_launches(stream);
     result status = REAL(cuGraphLaunch, graph->exec, stream);
-    after_launches(launches, us);
+    after_launches(launches, us, false);
     return status;
 }
 
@@ -176,7 +175,7 @@ static result launch_unknown(void *exec, void *stream) {
     begin_work();
     result status = REAL(cuGraphLaunch, exec, stream);
     end_work();
-    if (purpose() == TIMING_RUN) after_launches(1, known_us(NULL));
+    if (purpose() == TIMING_RUN) after_launches(1, known_us(NULL), false);
     return status;
 }
 

@@ -20,11 +20,10 @@ static result pause_or_issue(const struct launch *launch, struct tally *tally, s
 // A launch that cannot be changed fails, as it would after the edit.
 static result issue_as_ordered(const struct launch *launch, struct tally *tally) {
     struct launch changed = *launch;
-    if (tally->order && !apply_change(&changed, &tally->order->change)) return ERROR_INVALID_VALUE;
+    if (tally->order && take_turn(tally) && !apply_change(&changed, &tally->order->change)) return ERROR_INVALID_VALUE;
     before_launches(launch->config.stream);
     result status = issue(&changed);
-    after_launches(1, known_us(tally));
-    if (tally->order && !status) count_replacement(tally);
+    after_launches(1, known_us(tally), tally->order && tally->order->launches_per_turn);
     return status;
 }
 

@@ -146,7 +146,7 @@ bool reserve_in_table(const void *part, size_t bytes);
 struct tally *tally_of(const struct kernel *kernel, const struct launch_config *config, const struct stack *stack);
 struct ordinal count_launch(struct tally *tally);
 void uncount_launch(struct tally *tally);
-void count_replacement(struct tally *tally);
+void count_paired(struct tally *tally);
 void count_untimed_graph(void);
 void count_unseen_copy(void);
 void uncount_unseen_copy(void);
@@ -267,9 +267,11 @@ result end_timers_with(result (*call)(int), int device, bool reset);
 
 // busy.c
 
+// Comes before a launch that has an order, and reports whether it is to be replaced.
+bool take_turn(struct tally *tally);
 // These surround each launch of a run that times the program. known_us is what the launches took in the ranking run.
 void before_launches(void *stream);
-void after_launches(uint64_t launches, double known_us);
+void after_launches(uint64_t launches, double known_us, bool take_turns);
 // Follows a thread's last launch before it does anything else with the GPU.
 void end_stretch(void);
 // Comes before a stream ends or is captured, after which no thread may record an event in it.

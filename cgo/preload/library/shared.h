@@ -26,7 +26,8 @@ struct stack {
 // Keys are the same in every process and run.
 struct launch_row {
     uint64_t key, kernel;  // the first leaves out only the stack
-    uint64_t launches, replaced;
+    uint64_t launches;
+    uint64_t paired;             // launches that were replaced in one turn of a pair
     uint64_t unchecked_kinds;    // launches that a checking run should have paused at, and did not
     double weighted_us, weight;  // of the samples; each stands for the launches since the one before
     double late_us;              // the least of the samples that include a wait for the host
@@ -80,6 +81,9 @@ enum { LOG_BYTES = 1 << 20 };
 struct busy_interval {
     uint64_t gpu, launches;
     double start_us, us;  // the first is on the host's monotonic clock
+    // What they took in the ranking run: all of them, and those of an edit that takes turns.
+    double ranked_us, edit_ranked_us;
+    uint64_t turn;
 };
 
 // In the log "read-*": a copy to the host. A sample of its data follows, padded to 8 bytes.
@@ -126,7 +130,10 @@ struct launch_order {
     double budget_us;  // for checks, all told
     uint64_t launches;
     struct dim3 grid, block;
-    uint32_t shared, unused;
+    uint32_t shared;
+    // Unless this is 0, the launches take turns of so many, and are not replaced in the turns whose bits are set. One edit at most does that.
+    uint32_t launches_per_turn;
+    uint64_t unchanged_turns;
     struct block_change change;
 };
 

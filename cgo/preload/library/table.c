@@ -94,7 +94,7 @@ struct tally *tally_of(const struct kernel *kernel, const struct launch_config *
 
 struct ordinal count_launch(struct tally *tally) { return (struct ordinal){INCREMENT(tally->row->launches), tally->first->launches++}; }
 void uncount_launch(struct tally *tally) { __atomic_fetch_sub(&tally->row->launches, 1, __ATOMIC_RELAXED), tally->first->launches--; }
-void count_replacement(struct tally *tally) { INCREMENT(tally->row->replaced); }
+void count_paired(struct tally *tally) { INCREMENT(tally->row->paired); }
 
 void count_untimed_graph(void) {
     if (own_table()) INCREMENT(table->head.untimed_graph_launches);

@@ -12,8 +12,7 @@ struct pending {
     uint64_t ordinal, weight;
     bool late;
 
-    uint64_t launches;  // of a stretch
-    double began_us;    // when the host queued its first
+    struct busy_interval stretch;  // its start is still when the host queued its first launch
 };
 
 // Each context has one.

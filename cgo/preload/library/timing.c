@@ -64,9 +64,10 @@ void swap(void **a, void **b) {
 static void add_stretch(struct timer *timer, struct pending *p) {
     float ms = 0;
     bool is_placed = timer->anchor && !REAL(cuEventElapsedTime, &ms, timer->anchor, p->start);
-    double start_us = is_placed ? timer->anchor_us + (1000.0 * ms) : p->began_us;
-    if (!is_placed || ms > ANCHOR_MS) swap(&timer->anchor, &p->start), timer->anchor_us = start_us;
-    append(&stretches, &(struct busy_interval){timer->gpu, p->launches, start_us, p->sample.us}, sizeof(struct busy_interval));
+    if (is_placed) p->stretch.start_us = timer->anchor_us + (1000.0 * ms);
+    if (!is_placed || ms > ANCHOR_MS) swap(&timer->anchor, &p->start), timer->anchor_us = p->stretch.start_us;
+    p->stretch.us = p->sample.us;
+    append(&stretches, &p->stretch, sizeof p->stretch);
 }
 
 bool read_samples(struct timer *timer) {

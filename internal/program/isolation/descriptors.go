@@ -30,15 +30,19 @@ func (f *privateFiles) replaceInheritedOutputs() error {
 		case file.Mode()&(os.ModeNamedPipe|os.ModeDevice) != 0:
 			err = reopen(descriptor, os.DevNull, flags)
 		case file.Mode().IsRegular():
-			if f.copyOf(file) == "" {
-				err = f.makeCopy(path, file)
-			}
-			if err == nil {
-				err = reopen(descriptor, f.copyOf(file), flags)
-			}
+			err = f.reopenCopy(descriptor, path, file, flags)
 		}
 	}
 	return withoutPath(err)
+}
+
+func (f *privateFiles) reopenCopy(descriptor int, path string, file os.FileInfo, flags int) error {
+	absolute, _ := os.Readlink(path) // it only names the copy
+	copied, err := f.ensureCopy(absolute, file, path)
+	if err != nil {
+		return err
+	}
+	return reopen(descriptor, copied, flags)
 }
 
 // withoutJobserver is for a make that runs sweep. One under sweep would take its tokens, and give them back to /dev/null.

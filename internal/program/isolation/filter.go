@@ -12,6 +12,7 @@ import (
 // missingCalls reach files or other programs in ways that are not followed, so they fail as on a kernel that lacks them.
 var missingCalls = []uint64{
 	unix.SYS_IO_URING_SETUP, unix.SYS_OPENAT2, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_FCHMODAT2, unix.SYS_MSGSND, unix.SYS_MQ_TIMEDSEND,
+	unix.SYS_SETXATTRAT, unix.SYS_GETXATTRAT, unix.SYS_LISTXATTRAT, unix.SYS_REMOVEXATTRAT, unix.SYS_FILE_SETATTR,
 }
 
 // extendedAttributeCalls fail as on a file system that has none.

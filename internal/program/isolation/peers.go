@@ -1,6 +1,7 @@
 package isolation
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"net/netip"
@@ -33,6 +34,9 @@ var peerCalls = map[uint64]func(*peers, systemCall) callPlan{
 	unix.SYS_SHMAT:    (*peers).planSharedMemory,
 }
 
+// addressArguments has those whose address can be replaced.
+var addressArguments = map[uint64]int{unix.SYS_CONNECT: 1, unix.SYS_SENDTO: 4}
+
 func (p *peers) planSocket(call systemCall) callPlan {
 	return callPlan{ended: func(descriptor int64) int64 {
 		if inode := call.thread.socketInode(descriptor); inode != 0 {
@@ -49,12 +53,17 @@ func (p *peers) kindIn(call systemCall) socketKind {
 
 // planAccept hides a stranger's connection from the program, so that nothing is written to it.
 func (p *peers) planAccept(call systemCall) callPlan {
-	kind := p.kindIn(call)
+	const client = "a client"
+	kind, before := p.kindIn(call), p.cutOffFrom
+	p.noteCutOff(client) // in case the call never ends
 	return callPlan{mayWait: true, ended: func(descriptor int64) int64 {
 		if descriptor < 0 || p.sockets.clientIsOwnOrClosed(kind, call.thread.socketInode(descriptor)) {
+			if p.cutOffFrom == client {
+				p.noteCutOff(before)
+			}
 			return descriptor
 		}
-		p.noteCutOff("a client")
+		p.noteCutOff(client)
 		return -int64(syscall.ECONNABORTED)
 	}}
 }
@@ -101,8 +110,8 @@ func (p *peers) planMessages(call systemCall, count uint32) callPlan {
 			return callPlan{failure: syscall.EFAULT}
 		}
 		plan := p.planReaching(call, binary.NativeEndian.Uint64(header), binary.NativeEndian.Uint32(header[8:]))
-		if plan.failure != 0 {
-			return plan
+		if plan.failure != 0 || plan.otherPath != "" {
+			return callPlan{failure: cmp.Or(plan.failure, syscall.ECONNREFUSED)}
 		}
 	}
 	return callPlan{}
@@ -120,12 +129,19 @@ func (p *peers) planReaching(call systemCall, at uint64, bytes uint32) callPlan 
 	if err != nil {
 		return callPlan{failure: syscall.EFAULT}
 	}
-	holder := p.holderOf(call, binary.NativeEndian.Uint16(address), address[familyBytes:])
+	var plan callPlan
+	var holder holder
+	if name, isLocal := strings.CutPrefix(string(address), localAddress("")); isLocal && !strings.HasPrefix(name, "\x00") {
+		name, _, _ = strings.Cut(name, "\x00")
+		holder, plan = p.holderOfPath(call.thread, name)
+	} else {
+		holder = p.holderOf(call, binary.NativeEndian.Uint16(address), address[familyBytes:])
+	}
 	if holder == stranger {
 		p.noteCutOff("a server")
 	}
 	if holder == allowed {
-		return callPlan{}
+		return plan
 	}
 	return callPlan{failure: syscall.ECONNREFUSED}
 }
@@ -144,11 +160,8 @@ func (p *peers) holderOf(call systemCall, family uint16, address []byte) holder 
 	switch {
 	case family == unix.AF_UNSPEC && len(strings.Trim(string(address), "\x00")) == 0, family == unix.AF_NETLINK:
 		return allowed // the first undoes a connect, and the second talks to the kernel
-	case family == unix.AF_UNIX && len(address) > 0 && address[0] == 0:
-		return p.sockets.holderOfAbstractName(string(address))
 	case family == unix.AF_UNIX:
-		name, _, _ := strings.Cut(string(address), "\x00")
-		return p.holderOfPath(call.thread, name)
+		return p.sockets.holderOfAbstractName(string(address))
 	case family == unix.AF_INET && len(address) >= portBytes+4:
 		ip = address[portBytes:][:4]
 	case family == unix.AF_INET6 && len(address) >= portBytes+flowBytes+16:
@@ -175,16 +188,21 @@ func (t thread) hasPMIxServerAt(server netip.AddrPort) bool {
 	return false
 }
 
-func (p *peers) holderOfPath(caller thread, name string) holder {
-	path, err := caller.resolve(unix.AT_FDCWD, name, true)
+// holderOfPath also returns the plan that reaches the socket.
+func (p *peers) holderOfPath(caller thread, name string) (holder, callPlan) {
+	path, err := p.resolve(caller, unix.AT_FDCWD, name, true)
 	if err != nil {
-		return stranger
+		return stranger, callPlan{}
 	}
-	file, err := path.file()
-	if err != nil || file != nil && !p.staysInRun(caller, path, file) {
-		return stranger
+	switch file, err := path.file(); {
+	case err == nil && file == nil:
+		return allowed, callPlan{failure: syscall.ENOENT}
+	case err != nil || !p.staysInRun(caller, path, file):
+		return stranger, callPlan{}
+	case path.isRedirected:
+		return allowed, callPlan{otherPath: localAddress(path.absolute)}
 	}
-	return allowed // with no file, the call fails as it always does
+	return allowed, callPlan{}
 }
 
 // socketInode is 0 for a descriptor that is not open.

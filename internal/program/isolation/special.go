@@ -23,24 +23,12 @@ var harmlessServices = []string{
 	"/run/nvidia", "/var/run/nvidia", "/run/nscd/", "/var/run/nscd/", "/run/nslcd/", "/var/lib/sss/pipes/nss", "/run/systemd/userdb/", "/run/systemd/resolve/",
 }
 
-// givePipeATwin is for a file that the run has made. The run then opens the twin, which no other program knows of.
-func (f *privateFiles) givePipeATwin(file fs.FileInfo) {
-	if file.Mode().Type() != fs.ModeNamedPipe {
-		return
-	}
-	twin := f.newPath()
-	_ = unix.Mkfifo(twin, uint32(file.Mode().Perm())) // without it, the pipe does not open
-	f.copies[idOf(file)] = twin
-}
-
 // planSpecialFile opens /dev/null in the place of a pipe or a device that would take the run's output away.
 func (f *privateFiles) planSpecialFile(call systemCall, path filePath, file fs.FileInfo) callPlan {
 	isPipe := file.Mode().Type() == fs.ModeNamedPipe
 	switch {
-	case isPipe && f.isMadeByRun(file):
-		return callPlan{otherPath: f.copies[idOf(file)], mayWait: true}
 	case call.flags&unix.O_ACCMODE == unix.O_RDONLY, !isPipe && file.Mode()&fs.ModeDevice == 0, f.staysInRun(call.thread, path, file):
-		return callPlan{}
+		return callPlan{mayWait: true}
 	case isPipe:
 		f.noteCutOff("a pipe that it did not make")
 	case path.absolute != "/dev/tty": // which bash opens at every start
@@ -54,17 +42,19 @@ func (f *privateFiles) staysInRun(writer thread, path filePath, file fs.FileInfo
 	switch {
 	case !filepath.IsAbs(path.absolute): // a pipe with no name, reached through /proc
 		return f.threads[path.process]
-	case path.startsWithAny(harmlessDevices...), path.startsWithAny(harmlessServices...), path.startsWithAny(f.folder + "/"), f.isMadeByRun(file):
+	case startsWithAny(path.absolute, harmlessDevices...), startsWithAny(path.absolute, harmlessServices...):
 		return true
-	case path.startsWithAny("/dev/pts/"): // mpirun makes a terminal for each of its processes
+	case f.isOwn(path.absolute):
+		return file.Mode()&fs.ModeDevice == 0
+	case startsWithAny(path.absolute, "/dev/pts/"): // mpirun makes a terminal for each of its processes
 		return changedNS(file) >= f.startedNS
 	}
-	return writer.isInMPSFolder(path)
+	return f.isInMPSFolder(writer, path)
 }
 
-func (t thread) isInMPSFolder(path filePath) bool {
+func (f *privateFiles) isInMPSFolder(t thread, path filePath) bool {
 	named := t.environment()["CUDA_MPS_PIPE_DIRECTORY"]
-	folder, err := t.resolve(unix.AT_FDCWD, cmp.Or(named, "/tmp/nvidia-mps"), true)
+	folder, err := f.resolve(t, unix.AT_FDCWD, cmp.Or(named, "/tmp/nvidia-mps"), true)
 	name := filepath.Base(path.absolute)
 	return err == nil && folder.absolute == filepath.Dir(path.absolute) && (strings.HasPrefix(name, "control") || name == "log")
 }

@@ -2,6 +2,7 @@ package isolation
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"os"
@@ -46,6 +47,14 @@ func (t thread) environment() map[string]string {
 	return variables
 }
 
+// process is the id that the thread shares with the others of its process.
+func (t thread) process() string {
+	status, _ := os.ReadFile(t.inProc("status"))
+	_, rest, _ := strings.Cut(string(status), "\nTgid:")
+	id, _, _ := strings.Cut(rest, "\n")
+	return id
+}
+
 // sharesRoot reports whether a path means the same to the thread as to the tracer.
 func (t thread) sharesRoot() bool {
 	root, _ := os.Readlink(t.inProc("root"))
@@ -76,6 +85,11 @@ func (t thread) bytesAt(address uint64, count int) ([]byte, error) {
 	return data, err
 }
 
+func (t thread) write(address uint64, data []byte) error {
+	_, err := unix.PtracePokeData(int(t), uintptr(address), data)
+	return err
+}
+
 // systemCall is a call at whose start a thread has stopped.
 type systemCall struct {
 	callArguments
@@ -98,46 +112,46 @@ func (c systemCall) hasOnlyDescriptor() bool {
 	return c.pathForm == descriptorOnly || c.kind == changesAttributes && c.argument(c.pathArgument) == 0
 }
 
-func (c systemCall) path() (filePath, error) {
+// pathText is empty for a call with only a descriptor, and for a socket's address that is no path.
+func (c systemCall) pathText() (string, error) {
 	address := c.argument(c.pathArgument)
 	switch c.pathForm {
 	case socketAddress:
-		const familyBytes = 2
-		if family, err := c.thread.textAt(address); family != string(rune(unix.AF_UNIX)) {
-			return filePath{}, err
+		text, err := c.thread.bytesAt(address, min(int(uint32(c.argument(c.pathArgument+1))), unix.SizeofSockaddrUnix))
+		path, isLocal := strings.CutPrefix(string(text), localAddress(""))
+		if path, _, _ = strings.Cut(path, "\x00"); !isLocal {
+			return "", err
 		}
-		address += familyBytes
+		return path, err
 	case descriptorOnly:
-		address = 0
+		return "", nil
 	case plainPath:
 	}
-	return c.pathAt(c.folder, address)
+	return c.thread.textAt(address)
 }
 
-func (c systemCall) pathAt(folder int32, address uint64) (filePath, error) {
-	text, err := c.thread.textAt(address)
-	if err != nil || text == "" && c.kind != changesAttributes { // which then changes the descriptor's file
-		return filePath{}, err
-	}
-	return c.thread.resolve(folder, text, c.followsLink() || text == "")
+// localAddress is the address of the socket with this path.
+func localAddress(path string) string {
+	return string(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX)) + path
 }
 
-// setPath puts the text on the thread's stack, beyond the part that a function may use unannounced.
+// setPath puts a path or a socket's address on the thread's stack, beyond the part that a function may use unannounced.
 func (c systemCall) setPath(path string) error {
 	const redZone = 128
-	address := c.atStart.stack() - redZone - uint64(len(path)+1)
-	if _, err := unix.PtracePokeData(int(c.thread), uintptr(address), append([]byte(path), 0)); err != nil {
+	address, r := c.atStart.stack()-redZone-uint64(len(path)+1), c.atStart
+	if err := c.thread.write(address, append([]byte(path), 0)); err != nil {
 		return err
 	}
-	return c.setPathAddress(address)
+	if *r.argument(c.pathArgument) = address; c.pathForm == socketAddress {
+		*r.argument(c.pathArgument + 1) = uint64(len(path))
+	}
+	return unix.PtraceSetRegs(int(c.thread), &r.PtraceRegs)
 }
 
 // makeFail works on any processor, since no path lies at this address and no descriptor has this number.
-func (c systemCall) makeFail() error { return c.setPathAddress(math.MaxUint64) }
-
-func (c systemCall) setPathAddress(address uint64) error {
+func (c systemCall) makeFail() error {
 	r := c.atStart
-	*r.argument(c.pathArgument) = address
+	*r.argument(c.pathArgument) = math.MaxUint64
 	return unix.PtraceSetRegs(int(c.thread), &r.PtraceRegs)
 }
 
@@ -146,10 +160,10 @@ func (c systemCall) result() int64 {
 	return int64(*r.result())
 }
 
-// finish gives the thread its argument back, since a system call keeps them.
+// finish gives the thread its arguments back, since a system call keeps them.
 func (c systemCall) finish(result int64) {
 	r, _ := c.thread.registers()
-	*r.argument(c.pathArgument) = c.argument(c.pathArgument)
+	*r.argument(c.pathArgument), *r.argument(c.pathArgument + 1) = c.argument(c.pathArgument), c.argument(c.pathArgument+1)
 	*r.result() = uint64(result)
 	_ = unix.PtraceSetRegs(int(c.thread), &r.PtraceRegs)
 	c.thread.resume(unix.PTRACE_CONT, 0)

@@ -1,21 +1,16 @@
-// Package isolation keeps what a run of a proof does from outlasting it, since a trial's results may be wrong. The kernel stops the run's
-// threads at each system call that names a file or another program, however they make it. What they write to a file that was there goes
-// to a copy, and the names that they add, move or remove go into a journal, from which they are put back. They reach only one another.
+// Package isolation keeps what a run of a proof does from anyone else, since a trial's results may be wrong. The kernel stops the run's
+// threads at each system call that names a file or another program, however they make it. They write to copies of the user's files,
+// and the names that they make, move or remove change only for them. They reach only one another.
 package isolation
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"os/exec"
-	"runtime"
 	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Tracer follows the threads of one run. Only the thread that made it may use it.
+// Tracer follows the threads of one run. Only the thread that started it may use it.
 type Tracer struct {
 	*run
 	files    *privateFiles
@@ -29,78 +24,17 @@ type Tracer struct {
 	stopsAtEntry, knowsStops bool
 }
 
-// Start starts a command under a tracer. runFolder holds sweep's own files, which the run may change. Resume must get each stop.
-func Start(cmd *exec.Cmd, runFolder string) (*Tracer, error) {
-	r, err := newRun(runFolder)
-	if err != nil {
-		return nil, err
-	}
-	files, err := newPrivateFiles(r)
-	if err != nil {
-		return nil, err
-	}
-	if err := files.replaceInheritedOutputs(); err != nil {
-		r.recordRefusal(err)
-		return nil, err
-	}
-	cmd.Env = append(cmd.Env, "LSAN_OPTIONS="+os.Getenv("LSAN_OPTIONS")+":detect_leaks=0") // it would trace the program too
-	if flags, isSet := os.LookupEnv("MAKEFLAGS"); isSet {
-		cmd.Env = append(cmd.Env, "MAKEFLAGS="+withoutJobserver(flags))
-	}
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread() // a filter stays with its thread, which then cannot open a file
-		started <- startStopped(cmd)
-		select {} // Pdeathsig goes by the thread
-	}()
-	if err = <-started; err == nil {
-		err = seize(cmd.Process.Pid)
-	}
-	if errors.Is(err, syscall.EPERM) || errors.Is(err, errors.ErrUnsupported) {
-		r.recordRefusal(fmt.Errorf("it cannot be traced (%w); run sweep outside any debugger, where ptrace and seccomp are allowed", err))
-	}
-	return &Tracer{run: r, files: files, peers: newPeers(files), followed: map[thread]*followedCall{}}, err
-}
-
-// startStopped leaves the program stopped before its first instruction, with no tracer.
-func startStopped(cmd *exec.Cmd) error {
-	cmd.SysProcAttr.Ptrace = true
-	if err := filterCalls(); err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	if _, err := syscall.Wait4(cmd.Process.Pid, nil, 0, nil); err != nil {
-		return err
-	}
-	return thread(cmd.Process.Pid).request(unix.PTRACE_DETACH, uintptr(syscall.SIGSTOP))
-}
-
-// seize is the only way of tracing that leaves Ctrl-Z working.
-func seize(pid int) error {
-	const options = unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL |
-		unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE
-	if _, err := syscall.Wait4(pid, nil, syscall.WUNTRACED, nil); err != nil {
-		return err
-	}
-	if err := thread(pid).request(unix.PTRACE_SEIZE, options); err != nil {
-		return err
-	}
-	return syscall.Kill(pid, syscall.SIGCONT)
-}
-
 // Resume takes whatever wait4 reports of a thread, and lets a stopped one go on.
 func (t *Tracer) Resume(tid int, status syscall.WaitStatus) {
 	const callStop = syscall.SIGTRAP | 0x80
 	stopped, event := thread(tid), int(status>>16)
 	t.threads[stopped] = true
 	if status.StopSignal() != callStop {
-		t.stopFollowing(stopped) // if it was in a call, it was killed
+		t.stopFollowing(stopped) // if it was in a call, it was killed or has become another program
+		t.waiting = slices.DeleteFunc(t.waiting, func(other thread) bool { return other == stopped })
 	}
 	switch {
 	case !status.Stopped():
-		t.waiting = slices.DeleteFunc(t.waiting, func(other thread) bool { return other == stopped })
 	case status.StopSignal() == callStop:
 		t.endCall(t.followed[stopped])
 	case event == unix.PTRACE_EVENT_SECCOMP:
@@ -117,9 +51,6 @@ func (t *Tracer) Resume(tid int, status syscall.WaitStatus) {
 		t.waiting = t.waiting[1:]
 	}
 }
-
-// Finish follows the end of the run's last process.
-func (t *Tracer) Finish() { t.files.newFiles.refuseIfUsed() }
 
 // followedCall is one whose end the tracer sees.
 type followedCall struct {
@@ -155,7 +86,7 @@ func (t *Tracer) beginCall(stopped thread) {
 		if stopped.isStopped() {
 			t.recordRefusal(err)
 		}
-		plan = callPlan{failure: syscall.EPERM, ended: plan.ended}
+		plan = callPlan{failure: syscall.EPERM}
 	}
 	if plan.failure != 0 && call.makeFail() != nil {
 		return

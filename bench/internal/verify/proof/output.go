@@ -124,7 +124,7 @@ func groupByWords(lines []outputLine) map[string][]outputLine {
 }
 
 func learnUsualStdout(runs [][]outputLine) usualStdout {
-	if len(runs) < 2 {
+	if len(runs) == 0 {
 		return usualStdout{}
 	}
 	last := runs[len(runs)-1]

@@ -32,17 +32,19 @@ type prover struct {
 	record    results.Proof
 	editsDone int
 
-	unchangedBusyIntervals []program.BusyIntervals
+	// overlaps means that the program's streams or processes have been seen to run side by side.
+	overlaps bool
 	// provedTrials are the edits so far, and provedBusyIntervals the latest runs that have all of them in place.
 	provedTrials        []trial
 	provedBusyIntervals []program.BusyIntervals
-	lastProvedRun       *program.Outcome // nil with no edit
+	lastProvedRun       *program.Outcome // nil if none had them all in place throughout
 }
 
 // trial is an edit with one of its candidates.
 type trial struct {
 	edit *program.Edit
 	*results.Candidate
+	turns program.Turns
 }
 
 // cannotProveError ends the whole proof. It completes "it cannot be proved, since …".
@@ -50,7 +52,7 @@ type cannotProveError string
 
 func (r cannotProveError) Error() string { return string(r) }
 
-// Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that has all the advice in place, if there is any.
+// Run gives each candidate that is NotTried its verdict, as far as it gets. It also returns a run that had all the advice in place throughout, if there is any.
 func Run(ctx context.Context, running Program, request program.ProofRequest) (results.Proof, *program.Outcome, error) {
 	p := &prover{ProofRequest: request, ctx: ctx, program: running, baseline: unchangedRuns{rankingRun: request.RankingRun, laterRuns: []program.Outcome{request.SavingRun}}}
 	err := p.checkLaunches()
@@ -66,11 +68,49 @@ func Run(ctx context.Context, running Program, request program.ProofRequest) (re
 	for _, e := range p.Edits {
 		passVerdictsToOthers(e)
 	}
-	if len(p.unchangedBusyIntervals) > 0 {
-		p.record.BusyUS = mean(busyUS(p.unchangedBusyIntervals, fewestLaunches(p.unchangedBusyIntervals)))
-	}
 	return p.record, p.lastProvedRun, err
 }
+
+// prove goes on to the next candidate only if one was wrong. One that is no faster shows that replays mislead for this kernel.
+func (p *prover) prove(e *program.Edit) error {
+	for _, c := range untriedCandidates(e) {
+		t := trial{edit: e, Candidate: c}
+		var err error
+		if p.canTakeTurns(e) {
+			err = p.timeLaunchesInTurns(t)
+		}
+		if err == nil && c.Verdict == results.NotTried {
+			err = p.timeRunsInTurns(t)
+		}
+		if err != nil {
+			return err
+		}
+		if c.Gain == nil {
+			continue
+		}
+		for _, each := range withOthersOnSameLine(t) {
+			p.baseline.recordComparedCounts(each.Checks, areBitExact(p.provedTrialsAnd(t)))
+		}
+		if c.Verdict == results.Proved {
+			p.provedTrials = append(p.provedTrials, t)
+		}
+		break
+	}
+	return nil
+}
+
+func (p *prover) provedTrialsAnd(t trial) []trial { return append(slices.Clone(p.provedTrials), t) }
+
+// noteBusyTime takes the busy time with the edits so far in place, and returns that of the unchanged program.
+func (p *prover) noteBusyTime(us float64) float64 {
+	if len(p.provedTrials) == 0 {
+		p.record.BusyUS = us
+	}
+	return us / (1 - lists.Sum(p.provedTrials, func(t trial) float64 { return t.Gain.Pct })/100)
+}
+
+// hopedPct is the gain that the replays promise.
+func (p *prover) hopedPct(t trial) float64 { return 100 * t.ReplaySavedUS / p.RankingRun.TotalUS() }
 
 func untriedCandidates(e *program.Edit) []*results.Candidate {
 	return lists.Filter(e.Candidates, func(c *results.Candidate) bool { return c.Verdict == results.NotTried })
@@ -83,10 +123,18 @@ func markCannotBeChecked(e *program.Edit, detail string) {
 	}
 }
 
+// fewestRunsLeft is how many more it takes before any edit is proved, or else 1.
+func (p *prover) fewestRunsLeft() int {
+	runs := 1 + 2*leastRuns
+	if slices.ContainsFunc(p.Edits, p.canTakeTurns) {
+		runs = program.FewestProofRuns
+	}
+	return max(1, runs-p.record.Runs)
+}
+
 func (p *prover) countAndAnnounceRun(purpose string) {
-	const runsPerEdit = 2*leastRuns - 1
 	waiting := lists.Count(p.Edits[min(p.editsDone+1, len(p.Edits)):], func(e *program.Edit) bool { return untriedCandidates(e) != nil })
-	p.AnnounceRun(purpose, max(1, program.FewestProofRuns-p.record.Runs)+runsPerEdit*waiting)
+	p.AnnounceRun(purpose, p.fewestRunsLeft()+waiting)
 	p.record.Runs++
 }
 
@@ -104,7 +152,7 @@ func (p *prover) checkRunLimit() error {
 	if p.record.Runs >= limit.ProofRuns {
 		return cannotProveError(fmt.Sprintf("the program has had its %d runs; name fewer kernels with --match", limit.ProofRuns))
 	}
-	if p.timeLeftAfterRuns(max(1, program.FewestProofRuns-p.record.Runs)) < 0 {
+	if p.timeLeftAfterRuns(p.fewestRunsLeft()) < 0 {
 		return errBudgetSpent
 	}
 	return p.ctx.Err()
@@ -126,7 +174,7 @@ func (p *prover) checkLaunches() error {
 		return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() && !checks.anyUsesHostMemory()
 	}
 	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
-		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeLeftAfterRuns(program.FewestProofRuns)/2)))
+		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeLeftAfterRuns(1+2*leastRuns)/2)))
 	}
 	if err == nil {
 		checks.recordChecks(coversTheRest())

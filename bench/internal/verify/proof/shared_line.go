@@ -36,7 +36,7 @@ func withOthersOnSameLine(trials ...trial) (all []trial) {
 	for _, t := range trials {
 		i := slices.Index(t.edit.Candidates, t.Candidate)
 		for _, e := range t.edit.WithOthersOnSameLine() {
-			all = append(all, trial{e, e.Candidates[i]})
+			all = append(all, trial{e, e.Candidates[i], t.turns})
 		}
 	}
 	return all

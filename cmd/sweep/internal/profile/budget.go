@@ -33,8 +33,8 @@ func (b budget) hasTimeForARun() bool { return time.Until(b.deadline) > b.runTim
 
 // timeBeforeProof is what is left after so many more runs, less the proof's part. If no proof would fit, it gets none.
 func (b budget) timeBeforeProof(runs int) time.Duration {
-	const leastUsefulTime = 500 * time.Millisecond
-	left, forProof := time.Until(b.deadline)-time.Duration(runs)*b.runTime, (program.FewestProofRuns+1)*b.runTime
+	const leastUsefulTime, usualProofRuns = 500 * time.Millisecond, program.FewestProofRuns + 2 // for a whole trial, and for the pauses
+	left, forProof := time.Until(b.deadline)-time.Duration(runs)*b.runTime, usualProofRuns*b.runTime
 	if !b.keepsProofTime || left < forProof+leastUsefulTime {
 		return left
 	}

@@ -156,7 +156,7 @@ func (p *profiler) hideScratchPath(text string) string {
 func (o Options) announceRuns() {
 	text := "sweep will run the program twice: to time its kernels, and to save their launches."
 	if o.ProveInProgram {
-		text += fmt.Sprintf(" If another launch is faster, proving that takes about %d more runs, and 3 for each further kernel; at most %d in all.", program.FewestProofRuns, 2+limit.ProofRuns)
+		text += fmt.Sprintf(" If another launch is faster, proving that takes %d more runs and 1 for each further kernel, or more where that leaves doubt; at most %d in all.", program.FewestProofRuns, 2+limit.ProofRuns)
 	}
 	if o.MaxRunDuration > 0 {
 		text += fmt.Sprintf(" Each run is stopped after %v.", o.MaxRunDuration)

@@ -61,13 +61,12 @@ func (p *profiler) prove(ctx context.Context) error {
 	proof, last, err := bench.Prove(ctx, p.program, request)
 	if p.record.Proof = &proof; last != nil {
 		p.record.ConfirmationRun = runOf(*last, true)
-		p.record.ConfirmationRun.KernelUS = new(last.Busy.BusyUSOfFirst(last.Busy.LaunchCount()))
+		p.record.ConfirmationRun.KernelUS = new(last.Busy.BusyUS())
 	}
-	for e, k := range kernels {
+	for _, k := range kernels {
 		if advice := k.Advice(); advice != nil {
 			k.setBestLaunch(advice.Launch.Choice())
-			changed := e.TallyIn(last.Launches)
-			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, ReplacedLaunches: changed.Replaced, TotalUS: max(0, k.TotalUS-k.PartOfGain()*advice.Gain.SavedUS())}
+			k.Confirmed = &results.ConfirmedTiming{Launches: k.Launches, ReplacedLaunches: advice.Checks.ChangedLaunches, TotalUS: max(0, k.TotalUS-k.PartOfGain()*advice.Gain.SavedUS())}
 		}
 	}
 	return err

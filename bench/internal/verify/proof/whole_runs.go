@@ -5,19 +5,63 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/internal/program"
 	"github.com/blocksweep/blocksweep/results"
 )
 
-const (
-	leastRuns, mostRuns = program.FewestRunsWithEdit, 6 // with an edit
-	confidence          = 0.99
-	// A few runs can agree by chance, so their spread counts as at least this share of their time, and the events' own.
-	minRelativeStdDev, minStdDevUS = 0.003, 2
-)
+// This file measures a gain with whole runs, which take turns.
+
+const leastRuns, mostRuns = 2, 6 // with an edit
+
+// timeRunsInTurns runs the program with the candidate and without it, until the difference is clear.
+func (p *prover) timeRunsInTurns(t trial) error {
+	// With older runs alone on one side, a GPU that warms up would seem to show a gain.
+	p.provedBusyIntervals = p.provedBusyIntervals[max(0, len(p.provedBusyIntervals)-1):]
+	var runs []program.BusyIntervals
+	var last program.Outcome
+	for t.Verdict == results.NotTried {
+		if len(p.provedBusyIntervals) < max(1, len(runs)) {
+			revoked, err := p.runWithProvedEdits()
+			if err != nil {
+				return err
+			}
+			if revoked {
+				runs = nil
+			}
+		} else {
+			r, err := p.runCandidate(t)
+			if err != nil {
+				return err
+			}
+			if r.isRight() {
+				runs, last = append(runs, r.Busy), r.Outcome
+			}
+		}
+		if t.Verdict == results.NotTried && len(runs) >= leastRuns && len(p.provedBusyIntervals) >= len(runs) {
+			p.judgeRuns(t, runs)
+		}
+	}
+	if t.Verdict == results.Proved {
+		p.provedBusyIntervals, p.lastProvedRun = runs, &last
+	}
+	return nil
+}
+
+func (p *prover) judgeRuns(t trial, runs []program.BusyIntervals) {
+	launches := fewestLaunches(slices.Concat(p.provedBusyIntervals, runs))
+	if launches == 0 {
+		t.Verdict, t.Detail = results.CannotBeChecked, "none of the program's launches was seen to end"
+		return
+	}
+	beforeUS := busyUS(p.provedBusyIntervals, launches)
+	wholeUS := p.noteBusyTime(mean(beforeUS))
+	gain := gainOf(beforeUS, busyUS(runs, launches), wholeUS)
+	if t.Verdict = verdictOnGain(gain, p.hopedPct(t), wholeUS); t.Verdict != results.NotTried {
+		t.Gain = &gain
+	}
+}
 
 func mean(values []float64) float64 { return stat.Mean(values, nil) }
 
@@ -32,6 +76,7 @@ func busyUS(runs []program.BusyIntervals, launches uint64) []float64 {
 
 // gainOf has Welch's interval.
 func gainOf(beforeUS, afterUS []float64, wholeUS float64) results.Gain {
+	const minStdDevUS = 2 // the events' own
 	var variance, weights float64
 	for _, times := range [][]float64{beforeUS, afterUS} {
 		spread, n := max(stat.StdDev(times, nil), minRelativeStdDev*mean(times), minStdDevUS), float64(len(times))
@@ -39,19 +84,15 @@ func gainOf(beforeUS, afterUS []float64, wholeUS float64) results.Gain {
 		variance, weights = variance+ofMean, weights+ofMean*ofMean/(n-1)
 	}
 	// With under 2 degrees of freedom, one run's hiccup would hide any gain.
-	t := distuv.StudentsT{Sigma: 1, Nu: max(2, variance*variance/weights)}
-	savedUS, marginUS := mean(beforeUS)-mean(afterUS), t.Quantile((1+confidence)/2)*math.Sqrt(variance)
-	return results.Gain{
-		Pct: 100 * savedUS / wholeUS, LowPct: 100 * (savedUS - marginUS) / wholeUS, HighPct: 100 * (savedUS + marginUS) / wholeUS,
-		BeforeUS: beforeUS, AfterUS: afterUS,
-	}
+	gain := asShareOf(wholeUS, mean(beforeUS)-mean(afterUS), marginOf(variance, max(2, variance*variance/weights)))
+	gain.BeforeUS, gain.AfterUS = beforeUS, afterUS
+	return gain
 }
 
 // leastMarginPct is the interval's half after the most runs, even if those that are still to come add no spread.
 func leastMarginPct(g results.Gain, wholeUS float64) float64 {
 	squares := func(us []float64) float64 { return stat.Variance(us, nil) * float64(len(us)-1) }
-	t := distuv.StudentsT{Sigma: 1, Nu: 2 * (mostRuns - 1)}
-	return 100 * t.Quantile((1+confidence)/2) * math.Sqrt((squares(g.BeforeUS)+squares(g.AfterUS))/(mostRuns*(mostRuns-1))) / wholeUS
+	return 100 * marginOf((squares(g.BeforeUS)+squares(g.AfterUS))/(mostRuns*(mostRuns-1)), 2*(mostRuns-1)) / wholeUS
 }
 
 // verdictOnGain is NotTried while more runs could change it. hopedPct is the gain that the replays promise.
@@ -64,7 +105,7 @@ func verdictOnGain(g results.Gain, hopedPct, wholeUS float64) results.Verdict {
 	// Each look at the runs is another chance to be fooled, so an early one must be clearer.
 	case g.Pct >= results.MinGainPct && (isLast && g.LowPct > 0 || g.LowPct > g.Pct/2 && slices.Max(g.AfterUS) < slices.Min(g.BeforeUS)):
 		return results.Proved
-	case g.LowPct > 0 && (isLast || g.HighPct < results.MinGainPct):
+	case g.LowPct > math.Abs(g.Pct)/2 && (isLast || g.HighPct < results.MinGainPct):
 		return results.GainTooSmall
 	case leastMarginPct(g, wholeUS) > 2*max(hopedPct, math.Abs(g.Pct)): // no count of runs would show it
 		return results.NoDifference

@@ -10,73 +10,11 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// This file has the whole runs, with a candidate and without it.
-
-// prove goes on to the next candidate only if one was wrong. One that is no faster shows that replays mislead for this kernel.
-func (p *prover) prove(e *program.Edit) error {
-	for _, c := range untriedCandidates(e) {
-		if err := p.timeInTurns(trial{e, c}); err != nil || c.Gain != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// timeInTurns runs the program with the candidate and without it, in turns, until the difference is clear.
-func (p *prover) timeInTurns(t trial) error {
-	// With older runs alone on one side, a GPU that warms up would seem to show a gain.
-	p.provedBusyIntervals = p.provedBusyIntervals[max(0, len(p.provedBusyIntervals)-1):]
-	var runs []program.BusyIntervals
-	var last program.Outcome
-	for t.Verdict == results.NotTried {
-		if len(p.provedBusyIntervals) < max(1, len(runs)) {
-			revoked, err := p.runWithProvedEdits()
-			if err != nil {
-				return err
-			}
-			if revoked {
-				runs = nil
-			}
-		} else {
-			r, err := p.runCandidate(t)
-			if err != nil {
-				return err
-			}
-			if r.isRight() {
-				runs, last = append(runs, r.Busy), r.Outcome
-			}
-		}
-		if t.Verdict == results.NotTried && len(runs) >= leastRuns && len(p.provedBusyIntervals) >= len(runs) {
-			p.judgeGain(t, runs)
-		}
-	}
-	if t.Verdict == results.Proved {
-		p.provedTrials, p.provedBusyIntervals, p.lastProvedRun = append(p.provedTrials, t), runs, &last
-	}
-	if t.Gain != nil {
-		for _, each := range withOthersOnSameLine(t) {
-			p.baseline.recordComparedCounts(each.Checks, areBitExact(append(slices.Clone(p.provedTrials), t)))
-		}
-	}
-	return nil
-}
-
-func (p *prover) judgeGain(t trial, runs []program.BusyIntervals) {
-	launches := fewestLaunches(slices.Concat(p.unchangedBusyIntervals, p.provedBusyIntervals, runs))
-	if launches == 0 {
-		t.Verdict, t.Detail = results.CannotBeChecked, "none of the program's launches was seen to end"
-		return
-	}
-	wholeUS := mean(busyUS(p.unchangedBusyIntervals, launches))
-	gain := gainOf(busyUS(p.provedBusyIntervals, launches), busyUS(runs, launches), wholeUS)
-	if t.Verdict = verdictOnGain(gain, 100*t.ReplaySavedUS/p.RankingRun.TotalUS(), wholeUS); t.Verdict != results.NotTried {
-		t.Gain = &gain
-	}
-}
+// This file has the runs with edits in place, and what follows if one goes wrong.
 
 // runCandidate adds it to the edits so far. If that goes wrong, they stay proved only if it also goes wrong alone.
 func (p *prover) runCandidate(t trial) (trialRun, error) {
-	r, err := p.runTrial(append(slices.Clone(p.provedTrials), t))
+	r, err := p.runTrial(p.provedTrialsAnd(t))
 	if r.verdict == "" {
 		return r, err
 	}
@@ -94,6 +32,15 @@ func (p *prover) runCandidate(t trial) (trialRun, error) {
 		t.Verdict, t.Detail = alone.verdict, alone.detail
 	}
 	return r, err
+}
+
+// runUntilJudged repeats a run that was killed over something that then turned out to vary by itself.
+func (p *prover) runUntilJudged(t trial) (trialRun, error) {
+	for {
+		if r, err := p.runCandidate(t); err != nil || r.isRight() || t.Verdict != results.NotTried {
+			return r, err
+		}
+	}
 }
 
 // runWithProvedEdits reports whether the edits so far have turned out wrong after all.
@@ -134,7 +81,6 @@ func (p *prover) runUnchanged() error {
 	if err := p.baseline.add(outcome); err != nil {
 		return err
 	}
-	p.unchangedBusyIntervals = append(p.unchangedBusyIntervals, outcome.Busy)
 	if len(p.provedTrials) == 0 {
 		p.provedBusyIntervals = append(p.provedBusyIntervals, outcome.Busy)
 	}
@@ -162,10 +108,14 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 		return r, err
 	}
 	replacements := lists.Map(withOthersOnSameLine(trials...), func(t trial) program.Replacement {
-		return program.Replacement{Edit: t.edit, Change: t.edit.ChangeFor(t.Candidate)}
+		return program.Replacement{Edit: t.edit, Change: t.edit.ChangeFor(t.Candidate), Turns: t.turns}
 	})
 	newest, isExact := trials[len(trials)-1], areBitExact(trials)
-	p.countAndAnnounceRun(fmt.Sprintf("with block %s for %s", newest.Launch.Choice(), newest.edit.KernelName))
+	purpose := fmt.Sprintf("with block %s for %s", newest.Launch.Choice(), newest.edit.KernelName)
+	if newest.turns.LaunchesEach > 0 {
+		purpose += ", in turns with its own"
+	}
+	p.countAndAnnounceRun(purpose)
 	r.trials = trials
 	r.Outcome, err = p.program.TimeWithEdits(replacements, p.baseline.expectedBehavior(isExact), p.hangTimeout())
 	if err != nil || p.ctx.Err() != nil {
@@ -178,7 +128,7 @@ func (p *prover) runTrial(trials []trial) (r trialRun, err error) {
 		}
 		r.verdict, r.detail = p.baseline.judgeTrial(r.Outcome, isExact)
 	}
-	if r.isRight() && newest.edit.TallyIn(r.Launches).Replaced == 0 {
+	if r.isRight() && newest.edit.TallyIn(r.Launches).Launches == 0 {
 		r.verdict, r.detail = results.CannotBeChecked, "a run of the program made none of these launches"
 	}
 	return r, nil
