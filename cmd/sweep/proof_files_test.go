@@ -68,14 +68,16 @@ func TestARemovedFileKeepsItsOtherNames(t *testing.T) {
 
 // Run 2 changes the real folder. The later ones start from a copy of it as it was, and must see just what run 2 did.
 func TestATrialSeesItsOwnNamesAsIfTheyWereReal(t *testing.T) {
-	const start = `for w in work1 work2 work3; do mkdir -p $w/old/inner $w/empty $w/full $w/many; cd $w
-		for f in a b c old/inner/d full/e; do echo $f >$f; done; ln -s ../a old/up; touch many/$(seq -s " many/" -f %0100g 400); cd ..; done`
-	const script = `./app scale:10 >/dev/null; top=$PWD; cd work$((run < 3 ? run : 3)); here=$PWD; (exec 2>&1
+	const start = `for w in work1 work2 work3; do mkdir -p $w/old/inner $w/empty $w/full $w/full2 $w/last $w/many; cd $w
+		for f in a b c lock old/inner/d full/e; do echo $f >$f; done; ln -s ../a old/up; touch many/$(seq -s " many/" -f %0100g 400); cd ..; done`
+	const script = `./app scale:30 >/dev/null; top=$PWD; cd work$((run < 3 ? run : 3)); here=$PWD; (exec 2>&1
 		mkdir -p new/sub/; mv old new/sub/; cat new/sub/old/inner/d; echo z >new/sub/a
 		mv a new/a; ln -s ../../b new/sub/up; cat new/sub/up; readlink new/sub/up new/a; test -r new/a && test ! -e a && echo moved
 		rmdir full; rmdir b; unlink empty; mv -T new full; mv -T b empty; mkdir b; mkdir none/x; ln c c; mv -n c b; mv -T full empty; cat empty/e
 		(cd new/sub; p=$(/bin/pwd); echo ${p#$here}; cat ../../c; realpath --relative-to=$here ../../c; echo y >../../made); cat made
 		printf '#!/bin/sh\ncat $(dirname $0)/c\n' >tool; chmod +x tool; ./tool; cp tool b; chmod +x b; ./b; cp /bin/echo new/; new/echo runs
+		mkdir kept; mv full2 kept/was; mkdir full2; (cd kept/was; p=$(/bin/pwd); echo ${p#$here}; ls ..); mv last last/in; ls -d last
+		flock lock sh -c '(flock -n 9 || echo locked) 9>lock'
 		rm many/*[1-8]; touch many/$(seq -s " many/" -f x%0100g 400); ls many | cksum; rm -r many; mkdir -m 500 locked
 		perl -e 'use IO::Socket::UNIX; $s = IO::Socket::UNIX->new(Local => "socket", Listen => 1); print !!IO::Socket::UNIX->new(Peer => "socket")'
 		find . -printf '%p %y %m\n' | sort; ls -l new >/dev/null) >$top/seen; cksum <$top/seen >>$top/sums`
@@ -89,10 +91,20 @@ func TestATrialSeesItsOwnNamesAsIfTheyWereReal(t *testing.T) {
 	assert.Equal(t, before, m.exec("find", "work3", "-ls").stdout)
 }
 
+func TestATrialDumpsNoCore(t *testing.T) {
+	m := withProgram(t)
+	const crash = `ulimit -c unlimited; sh -c 'kill -ABRT $$'; true`
+	if m.exec("sh", "-c", crash+"; rm core*").code != 0 {
+		t.Skip("this machine dumps no core into the working folder")
+	}
+	m.profileScript("./app scale:30; [ $run -lt 3 ] && exit; "+crash).exits(0, "run 4")
+	assert.NotContains(t, m.exec("ls").stdout, "core")
+}
+
 func TestATrialsSharedMemoryStaysInMemoryAndIsRemoved(t *testing.T) {
 	m := withProgram(t).sharing("paths")
 	folder := strings.TrimPrefix(distantTempDir(t), "TMPDIR=")
-	m.profileScript("./app scale:10; exec 3>" + folder + "/segment$run; readlink /proc/self/fd/3 >>paths").exits(0)
+	m.profileScript("./app scale:30; exec 3>" + folder + "/segment$run; readlink /proc/self/fd/3 >>paths").exits(0)
 	paths := strings.Fields(string(m.read("paths")))
 	require.Len(t, paths, 4)
 	assert.Regexp(t, "^/dev/shm/", paths[3])

@@ -99,7 +99,7 @@ func TestNoOtherProgramSeesWhatATrialDoesToItsFolders(t *testing.T) {
 	// Each run waits, with all its changes in place, until the other program has looked.
 	const other = `for n in 1 2 3 4; do until grep -q $n asked; do sleep 0.02; done
 		find work $memory -mindepth 1 -printf '%p %y %m %s\n' | sort >seen$n; echo $n >>answered; done & `
-	const script = countsRuns + `set -e; ./app scale:10
+	const script = countsRuns + `set -e; ./app scale:30
 		if [ $run -gt 2 ]; then
 			cd work; echo $run >result; cp /bin/true tool; mkdir deep; mkfifo pipe; ln -s result link; echo $run >$memory/segment
 			rm removed; mv moved deep/; ln kept other; chmod 600 kept; cd ..
@@ -150,6 +150,14 @@ func TestATrialAnswersNoClient(t *testing.T) {
 	assert.Equal(t, "12", string(answers))
 	assert.NoFileExists(t, m.path("service3"))
 	assert.Contains(t, m.profiled("scale").Candidates[0].Detail, "it was kept from a client")
+}
+
+func TestARunsClientsCanWaitForItsServer(t *testing.T) {
+	m := withProgram(t)
+	const serves = `import threading, time; name = "service" + sys.argv[1]; s = socket(AF_UNIX); s.bind(name); s.listen(0); ` +
+		`[threading.Thread(target=socket(AF_UNIX).connect, args=[name]).start() for _ in range(4)]; time.sleep(0.2); [s.accept() for _ in range(4)]`
+	m.profileScript("set -e; ./app scale:30; " + inPython(serves)).exits(0)
+	assert.Equal(t, "64", m.cells("scale", "best_block"))
 }
 
 func TestATrialAnswersNoClientOverTCP(t *testing.T) {

@@ -206,13 +206,13 @@ func TestTheGainIsTheProgramsOwn(t *testing.T) {
 }
 
 func TestOnlyAnEditThatLeavesNoDoubtGoesWithoutAWholeRun(t *testing.T) {
-	for launches, changed := range map[string]string{"scale:10": "about half of those launches", "adds_in_another_order:10": "every launch", "scale:20000": "every launch"} {
+	for launches, changed := range map[string]string{"scale:20": "about half of those launches", "adds_in_another_order:10": "every launch", "scale:20000": "every launch"} {
 		t.Run(launches, func(t *testing.T) {
 			withProgram(t).profile("", launches).exits(0).stdoutHas("turns with it", "With "+changed+" changed")
 		})
 	}
 	t.Run("which can still refute it", func(t *testing.T) {
-		o := withProgram(t).profileScript("[ $run = 5 ] && export STANDIN_FAULT=64:10; ./app adds_in_another_order:10").exits(0)
+		o := withProgram(t).profileScript("[ $run = 5 ] && export STANDIN_FAULT=64:20; ./app adds_in_another_order:20").exits(0)
 		o.stdoutHas("a kernel faults").keeps("adds_in_another_order")
 	})
 }
@@ -226,11 +226,11 @@ func TestATinyGainIsListedAndNotOffered(t *testing.T) {
 
 func TestTheGainsOfSeveralKernelsAddUp(t *testing.T) {
 	m := withProgram(t)
-	m.profile("", "scale:30 scale_for_256 scale_in_strides:10").exits(0)
+	m.profile("", "scale:60 scale_for_256 scale_in_strides:20").exits(0)
 	p, err := results.LoadProfile(m.path("out"))
 	require.NoError(t, err)
 	assert.InDelta(t, 3, p.Kernels[0].ProgramGainPct()/p.Kernels[1].ProgramGainPct(), 0.3)
-	assert.InDelta(t, 100*(30+10)*50/p.Proof.BusyUS, p.GainPct(), 2)
+	assert.InDelta(t, 100*(60+20)*50/p.Proof.BusyUS, p.GainPct(), 2)
 	assert.Equal(t, 3, p.Proof.Runs)
 }
 

@@ -32,6 +32,7 @@ func (f *privateFiles) copyOf(file fs.FileInfo) string {
 // planAttributes drops a change of mode, owner or time where there can be no copy to make it on.
 func (f *privateFiles) planAttributes(call systemCall, path filePath, file fs.FileInfo) (callPlan, error) {
 	if !file.Mode().IsRegular() || call.hasOnlyDescriptor() {
+		f.newModes[path.absolute] = file.IsDir()
 		return answerWith(0), nil
 	}
 	copied, err := f.ensureCopy(path.absolute, file, path.reachable)
@@ -45,10 +46,10 @@ func (f *privateFiles) planWriting(call systemCall, path filePath, file fs.FileI
 		return callPlan{otherPath: own}, err
 	case file.IsDir():
 		return callPlan{failure: syscall.EISDIR}, nil
-	case f.copyOf(file) != "", call.flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY:
-		return callPlan{otherPath: f.copyOf(file)}, nil
 	}
-	if err := unix.Access(path.reachable, unix.W_OK); err != nil {
+	// One that is only opened with O_CREAT gets a copy too. It is mostly a lock, which all must take on the same file.
+	writes := call.flags&(unix.O_ACCMODE|unix.O_TRUNC) != unix.O_RDONLY
+	if err := unix.Access(path.reachable, unix.W_OK); err != nil && writes && f.copyOf(file) == "" {
 		return callPlan{}, callFailure{err}
 	}
 	source := path.reachable

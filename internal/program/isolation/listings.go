@@ -77,12 +77,12 @@ func (f *privateFiles) withoutTakenOver(l listing, entries []byte) (kept []byte)
 	return kept
 }
 
-// planWorkingFolder is for getcwd, in a folder that the run has made.
+// planWorkingFolder is for getcwd, in a folder that the run has made or moved.
 func (f *privateFiles) planWorkingFolder(call systemCall) callPlan {
 	folder, _ := os.Readlink(call.thread.inProc("cwd"))
 	named := append([]byte(f.asNamedByRun(folder)), 0)
 	switch {
-	case !f.isOwn(folder):
+	case string(named) == folder+"\x00":
 		return callPlan{}
 	case uint64(len(named)) > call.argument(1):
 		return callPlan{failure: syscall.ERANGE}

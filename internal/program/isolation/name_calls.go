@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -73,8 +75,11 @@ func (f *privateFiles) rename(call systemCall, from filePath, file fs.FileInfo) 
 	} else if from.entry == "" {
 		return callFailure{syscall.EBUSY}
 	}
+	oldName, newName := f.asNamedByRun(from.absolute), filepath.Join(f.asNamedByRun(filepath.Dir(to.entry)), filepath.Base(to.entry))
 	replaced, err := to.file()
 	switch {
+	case file.IsDir() && strings.HasPrefix(newName, oldName+"/"):
+		return callFailure{syscall.EINVAL}
 	case replaced == nil || call.flags != 0:
 	case os.SameFile(file, replaced):
 		return nil
@@ -91,7 +96,11 @@ func (f *privateFiles) rename(call systemCall, from filePath, file fs.FileInfo) 
 	if err := errors.Join(errSource, errTarget); err != nil {
 		return err
 	}
-	return asCallFailure(unix.Renameat2(unix.AT_FDCWD, source, unix.AT_FDCWD, target, uint(call.flags)))
+	err = unix.Renameat2(unix.AT_FDCWD, source, unix.AT_FDCWD, target, uint(call.flags))
+	if err == nil && file.IsDir() {
+		f.noteMovedFolder(from.absolute, oldName, newName)
+	}
+	return asCallFailure(err)
 }
 
 func (f *privateFiles) link(call systemCall, from filePath, file fs.FileInfo) error {

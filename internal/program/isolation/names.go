@@ -18,12 +18,16 @@ type privateNames struct {
 	ownFolders map[string]string // by the user's
 	standsFor  map[string]string // the user's folder, by one of sweep's
 	takenOver  map[string]bool   // paths in the user's folders
+	movedTo    map[string]string // the path that the run knows, by each of the user's folders that it has moved
+	newModes   map[string]bool   // the user's folders whose mode the run has changed, perhaps to write there
 	inMemory   string            // holds the own folders for /dev/shm; empty until there is one
 	pathCount  int
 }
 
 func newPrivateNames(r *run) *privateNames {
-	return &privateNames{run: r, ownFolders: map[string]string{}, standsFor: map[string]string{}, takenOver: map[string]bool{}}
+	return &privateNames{
+		run: r, ownFolders: map[string]string{}, standsFor: map[string]string{}, takenOver: map[string]bool{}, movedTo: map[string]string{}, newModes: map[string]bool{},
+	}
 }
 
 // isOwn is true of what the run has made, and of sweep's files.
@@ -91,7 +95,7 @@ func (n *privateNames) takeOver(path filePath) (string, error) {
 	if entry := n.entryOf(path.entry); !n.isUsers(entry) {
 		return entry, nil
 	}
-	if err := unix.Access(path.reachableFolder, unix.W_OK); err != nil {
+	if err := unix.Access(path.reachableFolder, unix.W_OK); err != nil && !n.newModes[filepath.Dir(path.entry)] {
 		return "", callFailure{err}
 	}
 	folder, err := n.ownFolderFor(filepath.Dir(path.entry))
@@ -126,14 +130,29 @@ func (n *privateNames) isEmptyFolder(path filePath) bool {
 	return err == nil && n.addedTo(path.absolute) == nil
 }
 
-// asNamedByRun gives the path that the run knows for one that may lie in an own folder.
+// asNamedByRun gives the path by which the run knows a folder.
 func (n *privateNames) asNamedByRun(absolute string) string {
-	for folder := absolute; n.isOwn(folder); folder = filepath.Dir(folder) {
-		if users, found := n.standsFor[folder]; found {
-			return filepath.Join(users, strings.TrimPrefix(absolute, folder))
+	for folder := absolute; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		rest := strings.TrimPrefix(absolute, folder)
+		if users, isOwn := n.standsFor[folder]; isOwn {
+			return filepath.Join(n.asNamedByRun(users), rest)
+		} else if moved, isMoved := n.movedTo[folder]; isMoved {
+			return moved + rest
 		}
 	}
 	return absolute
+}
+
+// noteMovedFolder takes the paths that the run knows, before and after.
+func (n *privateNames) noteMovedFolder(absolute, from, to string) {
+	for folder, named := range n.movedTo {
+		if rest, isInside := strings.CutPrefix(named, from+"/"); isInside {
+			n.movedTo[folder] = filepath.Join(to, rest)
+		}
+	}
+	if n.isUsers(absolute) {
+		n.movedTo[absolute] = to
+	}
 }
 
 // RemoveFiles removes what a run has made, once its processes are gone.

@@ -75,6 +75,10 @@ func (n *privateNames) resolve(t thread, folder int32, text string, followsLink 
 			path = t.folderInProc(path.isRedirected)
 			continue
 		}
+		if moved, isMoved := n.movedTo[path.absolute]; isMoved && name == ".." {
+			path, names = path.redirectedTo("/"), append(strings.Split(filepath.Dir(moved), "/"), names...)
+			continue
+		}
 		next, target, err := n.lookUp(path, name)
 		switch isInProc := strings.HasPrefix(path.absolute, "/proc/"); {
 		case errors.Is(err, syscall.EINVAL), err == nil && len(names) == 0 && !followsLink:

@@ -200,7 +200,7 @@ func (p *peers) holderOfPath(caller thread, name string) (holder, callPlan) {
 	case err != nil || !p.staysInRun(caller, path, file):
 		return stranger, callPlan{}
 	case path.isRedirected:
-		return allowed, callPlan{otherPath: localAddress(path.absolute)}
+		return allowed, callPlan{otherPath: localAddress(path.absolute), mayWait: true}
 	}
 	return allowed, callPlan{}
 }

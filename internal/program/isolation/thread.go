@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -23,6 +24,14 @@ func (t thread) request(request int, data uintptr) error {
 }
 
 func (t thread) resume(request int, signal syscall.Signal) { _ = t.request(request, uintptr(signal)) }
+
+// preventCoreDump comes before a signal, since the kernel would write that file itself. A limit of 1 also keeps it from a collector's pipe.
+func (t thread) preventCoreDump(signal syscall.Signal) {
+	dumping := []syscall.Signal{unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGQUIT, unix.SIGSEGV, unix.SIGSYS, unix.SIGTRAP, unix.SIGXCPU, unix.SIGXFSZ}
+	if slices.Contains(dumping, signal) {
+		_ = unix.Prlimit(int(t), unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1}, nil) // it fails where the most is 0 already
+	}
+}
 
 func (t thread) registers() (r registers, err error) {
 	err = unix.PtraceGetRegs(int(t), &r.PtraceRegs)

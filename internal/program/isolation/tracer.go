@@ -44,6 +44,7 @@ func (t *Tracer) Resume(tid int, status syscall.WaitStatus) {
 	case event != 0:
 		stopped.resume(unix.PTRACE_CONT, 0)
 	default:
+		stopped.preventCoreDump(status.StopSignal())
 		stopped.resume(unix.PTRACE_CONT, status.StopSignal())
 	}
 	for t.current == 0 && len(t.waiting) > 0 {

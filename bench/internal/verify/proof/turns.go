@@ -41,7 +41,7 @@ func (p *prover) timeLaunchesInTurns(t trial) error {
 		// A problem size that was never timed with the edit could take twice as long with it.
 		unknownUS := lists.Sum(edits, func(e *program.Edit) float64 { return e.NeverPairedUS(ranking, runs) })
 		gain := measured.gain(p.noteBusyTime(measured.busyWithoutEditUS()), unknownUS)
-		if verdict := verdictOnTurns(gain, p.hopedPct(t), len(runs) > 1); verdict != results.NotTried {
+		if verdict := measured.verdict(gain, p.hopedPct(t)); verdict != results.NotTried {
 			return p.settle(t, verdict, gain)
 		}
 	}
@@ -155,12 +155,14 @@ func (m *pairedTurns) gain(wholeUS, unknownUS float64) results.Gain {
 	return gain
 }
 
-// verdictOnTurns is NotTried if another run could change it. After the last, that means whole runs.
-func verdictOnTurns(g results.Gain, hopedPct float64, isLast bool) results.Verdict {
-	const widestEarlyMarginPct = 5
-	marginPct := g.HighPct - g.Pct
+// verdict is NotTried if another run could change it. After the last, that means whole runs.
+func (m *pairedTurns) verdict(g results.Gain, hopedPct float64) results.Verdict {
+	const widestEarlyMarginPct, fewestEarlyPairs = 5, 8
+	marginPct, isLast := g.HighPct-g.Pct, m.runs > 1
 	isClearGain := marginPct < g.Pct/2
 	switch {
+	case !isLast && math.Round(m.effectivePairs()) < fewestEarlyPairs: // so few coins can all favour the shorter of two launches that alternate
+		return results.NotTried
 	case g.HighPct < 0:
 		return results.Slower
 	case g.Pct >= results.MinGainPct && (isClearGain && marginPct < widestEarlyMarginPct || isLast && g.LowPct > 0):

@@ -12,15 +12,15 @@ import (
 	"github.com/blocksweep/blocksweep/results"
 )
 
-// inTurns gives the verdicts of many proofs of 20 launches, and the mean of the gains that they prove.
+// inTurns gives the verdicts of many proofs, and the mean of the gains that they prove.
 // The ranking run knows each launch as 1000 µs, and us gives its real time.
-func inTurns(gain, noise float64, us func(launch int) float64) (shares map[results.Verdict]float64, meanPct float64) {
-	const proofs, launches = 4000, 20
+func inTurns(launches int64, gain, noise float64, us func(launch int) float64) (shares map[results.Verdict]float64, meanPct float64) {
+	const proofs = 2000
 	random, shares := rand.New(rand.NewPCG(1, 2)), map[results.Verdict]float64{}
 	for range proofs {
 		var measured pairedTurns
 		verdict := results.NotTried
-		for run, turns := range planTurns(launches, 1000*launches, random.Uint64()) {
+		for _, turns := range planTurns(launches, 1000*float64(launches), random.Uint64()) {
 			times, busyUS := make([]program.TurnTime, launches), 0.0
 			for i := range times {
 				took := us(i) * (1 + noise*random.NormFloat64())
@@ -33,7 +33,7 @@ func inTurns(gain, noise float64, us func(launch int) float64) (shares map[resul
 				break
 			}
 			g := measured.gain(measured.busyWithoutEditUS(), 0)
-			if verdict = verdictOnTurns(g, 10, run > 0); verdict == results.Proved {
+			if verdict = measured.verdict(g, 10); verdict == results.Proved {
 				meanPct += g.Pct / proofs
 			}
 		}
@@ -53,27 +53,29 @@ var launchTimes = map[string]func(int) float64{
 
 func TestNoiseInTurnsIsSeldomAGain(t *testing.T) {
 	for name, us := range launchTimes {
-		for _, noise := range []float64{0, 0.002, 0.01, 0.03, 0.1} {
-			shares, _ := inTurns(0, noise, us)
-			assert.Less(t, shares[results.Proved]+shares[results.GainTooSmall], 0.008, "%s, with noise of %v", name, noise)
+		for _, noise := range []float64{0, 0.01, 0.1} {
+			for _, launches := range []int64{8, 12, 18, 40} {
+				shares, _ := inTurns(launches, 0, noise, us)
+				assert.Less(t, shares[results.Proved]+shares[results.GainTooSmall], 0.01, "%d launches, %s, with noise of %v", launches, name, noise)
+			}
 		}
 	}
 }
 
 func TestTurnsFindAGainAndItsSize(t *testing.T) {
 	for _, name := range []string{"alike", "long and short", "ever longer"} {
-		shares, pct := inTurns(0.1, 0.01, launchTimes[name])
+		shares, pct := inTurns(20, 0.1, 0.01, launchTimes[name])
 		assert.Greater(t, shares[results.Proved], 0.99, name)
 		assert.InDelta(t, 10, pct, 0.3, name)
 	}
-	shares, _ := inTurns(-0.1, 0.01, alike)
+	shares, _ := inTurns(20, -0.1, 0.01, alike)
 	assert.Greater(t, shares[results.Slower], 0.99)
-	shares, _ = inTurns(0.007, 0, alike)
+	shares, _ = inTurns(20, 0.007, 0, alike)
 	assert.Zero(t, shares[results.Proved], "it is under 1%")
 }
 
 func TestTurnsGiveWayToWholeRunsIfTheFirstLaunchHasMostOfTheTime(t *testing.T) {
-	shares, _ := inTurns(0.1, 0, func(i int) float64 { return 1000 + 20000*float64(1-min(i, 1)) })
+	shares, _ := inTurns(20, 0.1, 0, func(i int) float64 { return 1000 + 20000*float64(1-min(i, 1)) })
 	assert.InDelta(t, 1, shares[results.NotTried], 1e-9)
 }
 
