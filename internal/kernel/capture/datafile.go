@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // chunkBytes is the unit in which changes are kept, and in which zeros take no room on the disk.
@@ -18,6 +19,8 @@ type dataFile struct {
 	file *os.File
 	fileSum
 	err error
+	// Nothing since dataStart has been zeros, and the disk has room set aside up to reservedEnd.
+	dataStart, reservedEnd int64
 }
 
 func createDataFile(dir, name string) *dataFile {
@@ -27,12 +30,24 @@ func createDataFile(dir, name string) *dataFile {
 
 // append returns where the data lies.
 func (f *dataFile) append(data []byte) (offset int64) {
-	if isZero := len(data) <= chunkBytes && bytes.Equal(data, zeros[:len(data)]); f.err == nil && !isZero {
+	if len(data) <= chunkBytes && bytes.Equal(data, zeros[:len(data)]) {
+		f.dataStart = f.Bytes + int64(len(data))
+	} else if f.err == nil {
+		f.reserveAhead()
 		_, f.err = f.file.WriteAt(data, f.Bytes)
 	}
 	offset = f.Bytes
 	f.Bytes, f.CRC = f.Bytes+int64(len(data)), crc32.Update(f.CRC, castagnoli, data)
 	return offset
+}
+
+// reserveAhead makes writing about three times as fast on ext4. It takes no more than was just written, since zeros may follow.
+func (f *dataFile) reserveAhead() {
+	const mostBytes = 16 << 20
+	if ahead := min(f.Bytes-f.dataStart, mostBytes); f.Bytes >= f.reservedEnd && ahead > 0 {
+		f.reservedEnd = f.Bytes + ahead
+		_ = syscall.Fallocate(int(f.file.Fd()), 0, f.Bytes, ahead) // the write reports a full disk
+	}
 }
 
 func (f *dataFile) close() error {

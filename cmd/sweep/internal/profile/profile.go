@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/blame"
@@ -56,6 +58,7 @@ type profiler struct {
 	runs          int
 	budget        budget
 	code          capture.CodeReader
+	saving        errgroup.Group // of the replays, whose charts are drawn while the profile goes on
 
 	rankingOutcome, captureOutcome program.Outcome
 	lines                          kernelsByLine
@@ -101,6 +104,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 		Format: results.FormatVersion, ToolVersion: version.String(), Started: time.Now().UTC().Truncate(time.Millisecond), Warnings: []string{},
 		Label: o.Label, CapturesRemoved: !o.KeepCaptures,
 	}}
+	defer func() { _ = p.saving.Wait() }() // only after another error
 	if o.ProveInProgram {
 		p.record.Proof = &results.Proof{}
 	}
@@ -129,7 +133,7 @@ func Run(ctx context.Context, runner *bench.Runner, o Options) (*results.Profile
 	if err := store.WriteProfileReports(o.Out.Path, p.record, o.Formats); err != nil {
 		return p.record, notSaved(err)
 	}
-	if err := cmp.Or(err, ctx.Err()); err != nil {
+	if err := cmp.Or(err, p.saving.Wait(), ctx.Err()); err != nil {
 		return p.record, blame.On(blame.Machine, err)
 	}
 	return p.record, failedOrIncompleteError(p.record)

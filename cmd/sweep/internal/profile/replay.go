@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/blocksweep/blocksweep/bench"
 	"github.com/blocksweep/blocksweep/cmd/sweep/internal/store"
 	"github.com/blocksweep/blocksweep/internal/grid"
@@ -32,7 +30,6 @@ type replayQueue struct {
 	*profiler
 	all, done []*pickedKernel
 	regions   []workload.Region // of them all
-	saving    errgroup.Group
 	// keepTimeForProof is called once there is something to prove. Until then the replays may take the whole budget.
 	keepTimeForProof func()
 }
@@ -47,7 +44,6 @@ func (p *profiler) sweep(ctx context.Context) error {
 	p.Note("sweep: replaying " + count.Of(len(captured), "kernel") + " at other block sizes" + q.timeLeftPhrase())
 	q.replayAll(ctx, captured)
 	p.runner.Close() // the program may need all of the GPU's memory
-	err := q.saving.Wait()
 	if ctx.Err() == nil {
 		q.dropWhatWasNotReplayed()
 	}
@@ -56,7 +52,7 @@ func (p *profiler) sweep(ctx context.Context) error {
 		k.findCandidates(p.record, p.lines)
 	}
 	p.findJointCandidates()
-	return err
+	return nil
 }
 
 func (k *pickedKernel) isCaptured() bool { return k.capture != nil }
