@@ -198,7 +198,7 @@ func expectOfEach(t *testing.T, withPTX bool, cases map[string][]expectation) {
 func TestGPUATrialThatGoesWrongCostsThatCandidateOnly(t *testing.T) {
 	const name = "../cases/trouble"
 	path := buildPrograms(t, true, name)[name]
-	killsFirstTrial := `echo >>"$1"; [ $(wc -l <"$1") = 5 ] && kill -KILL $$; exec "$0" none`
+	killsFirstTrial := `echo >>"$1"; [ $(wc -l <"$1") = 4 ] && kill -KILL $$; exec "$0" none`
 	for detail, command := range map[string][]string{
 		"it changes 1 value": {path, "differs"}, "it faults": {path, "traps"}, "it does not end": {path, "hangs"},
 		"signal: killed": {"sh", "-c", killsFirstTrial, path, standin.SharedFile(t)},
