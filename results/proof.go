@@ -37,6 +37,7 @@ const (
 	NotTried Verdict = "not-tried" // in the program
 
 	NeedsBoundsCheck         Verdict = "needs-bounds-check"
+	SurplusThreads           Verdict = "surplus-threads"  // which skip work that their block shares
 	NeedsPTX                 Verdict = "needs-ptx"        // to show that it stays in bounds
 	SharedTooLarge           Verdict = "shared-too-large" // for the kernel's limit in the program
 	GridTooLarge             Verdict = "grid-too-large"

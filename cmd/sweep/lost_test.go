@@ -150,11 +150,11 @@ func TestHoweverAProfileEndsNothingIsLeft(t *testing.T) {
 		m.exec("sh", "-c", `"$0" profile --out out -- ./app scale:5 2>&1 | head -1`, binary).exits(0)
 		m.assertNothingIsLeft(temporary)
 	})
-	t.Run("in a trial, whose files are put back", func(t *testing.T) {
+	t.Run("in a trial that has changed its files", func(t *testing.T) {
 		temporary := shortTempDir(t)
-		m := withProgram(t, "TMPDIR="+temporary).write("precious", "data")
-		o := m.start("profile", "--out", "out", "--", "sh", "-c", countsRuns+"./app scale:5; [ $run -lt 3 ] || { rm precious; touch lock; sleep 600; }")
-		require.Eventually(t, func() bool { _, err := os.Stat(m.path("lock")); return err == nil }, time.Minute, 5*time.Millisecond)
+		m := withProgram(t, "TMPDIR="+temporary).write("precious", "data").sharing("changed")
+		o := m.start("profile", "--out", "out", "--", "sh", "-c", countsRuns+"./app scale:5; [ $run -lt 3 ] || { rm precious; touch lock; echo >>changed; sleep 600; }")
+		require.Eventually(t, func() bool { return len(m.read("changed")) > 0 }, time.Minute, 5*time.Millisecond)
 		o.signal(syscall.SIGKILL)
 		m.assertNothingIsLeft(temporary)
 		o.wait()

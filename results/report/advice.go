@@ -121,6 +121,9 @@ func whyNotAdvised(p *results.Profile, c results.Candidate) string {
 		return "would save " + hoped + " going by a replay, and is not proved in the program"
 	case results.NeedsBoundsCheck:
 		return "can leave surplus threads, which go out of bounds or were not shown to be harmless. The kernel needs a bounds check, and would then save about " + hoped
+	case results.SurplusThreads:
+		return inReplay + "can leave surplus threads, and the bounds check makes those skip a barrier or a store to shared memory. " +
+			"Let every thread of a block reach those, and profile again"
 	case results.NeedsPTX:
 		return inReplay + "its addresses cannot be checked. That takes PTX with no calls through pointers, as -arch=sm_NN embeds and -arch=native does not"
 	case results.SharedTooLarge:

@@ -109,7 +109,8 @@ func TriedNoKernel(p *results.Profile) bool {
 func WhyNotAdvised(p *results.Profile, c results.Candidate) string {
 	text := map[results.Verdict]string{
 		results.NotTried: "is not proved", results.NeedsBoundsCheck: "needs a bounds check", results.NeedsPTX: "needs PTX to be checked",
-		results.GridTooLarge: "needs too large a grid", results.SharedTooLarge: "needs more shared memory",
+		results.SurplusThreads: "can leave surplus threads",
+		results.GridTooLarge:   "needs too large a grid", results.SharedTooLarge: "needs more shared memory",
 		results.LineLaunchesOtherKernels: "needs a line of its own", results.CannotBeChecked: "cannot be proved",
 		results.ChangesResult: "changes the result", results.OutOfBounds: "goes out of bounds", results.Fails: "fails",
 		results.GainTooSmall: "saves under 1%", results.NoDifference: "makes no difference", results.Slower: "slows the program",

@@ -61,6 +61,11 @@ func (v *verifier) checkBoundsOf(ctx context.Context, p *results.Point) (results
 	// With no rule, the library keeps the count of threads where this block replaces another.
 	edit := BlockEdit{Launch: gpu.LaunchOf(p), Rule: cmp.Or(v.grids.rule.Grid, workload.ThreadsPerSideFixed), BoundsChecked: bounded.Checked}
 	edit.UsesShared = v.sweep.Facts.KernelFit.Usage.StaticSharedBytes+p.DynamicSharedBytes > 0
+	if edit.UsesShared && edit.BoundsChecked {
+		if edit.SkipsSharing, err = v.skipsSharing(); err != nil {
+			return "", err
+		}
+	}
 	verdict, err := v.WhyUnsafe(ctx, edit)
 	if verdict == "" && err == nil && !p.GridFormula.IsZero() && snapshot.SearchGrids { // otherwise the sweep that found the grid has shown that
 		return v.whyAnyGridIsUnsafe(ctx)

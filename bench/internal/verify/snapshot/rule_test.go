@@ -184,11 +184,14 @@ func TestWhichRightBlocksAreUnsafe(t *testing.T) {
 		edit        BlockEdit
 		want        results.Verdict
 	}{
-		"a divisor":                          {ownThreads, BlockEdit{Launch: launchAt(64, 256), Rule: workload.ThreadsPerSideFixed}, ""},
-		"surplus threads that fault":         {ownThreads, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true}, results.NeedsBoundsCheck},
-		"surplus threads that do nothing":    {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true}, ""},
-		"larger, with shared memory, no PTX": {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, UsesShared: true}, results.NeedsPTX},
-		"larger, and wrong when fenced":      {0, BlockEdit{Launch: launchAt(512, 64), Rule: workload.GridFixed}, results.NeedsPTX},
+		"a divisor":                              {ownThreads, BlockEdit{Launch: launchAt(64, 256), Rule: workload.ThreadsPerSideFixed}, ""},
+		"surplus threads that fault":             {ownThreads, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true}, results.NeedsBoundsCheck},
+		"surplus threads that do nothing":        {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true}, ""},
+		"surplus threads that skip a barrier":    {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true, UsesShared: true, SkipsSharing: true}, results.SurplusThreads},
+		"no surplus threads to skip one":         {0, BlockEdit{Launch: launchAt(64, 256), Rule: workload.ThreadsPerSideFixed, BoundsChecked: true, UsesShared: true, SkipsSharing: true}, ""},
+		"surplus threads, shared memory, no PTX": {0, BlockEdit{Launch: launchAt(192, 86), Rule: workload.ThreadsPerSideFixed, UsesShared: true}, results.NeedsPTX},
+		"larger, with shared memory, no PTX":     {0, BlockEdit{Launch: launchAt(512, 32), Rule: workload.ThreadsPerSideFixed, UsesShared: true}, results.NeedsPTX},
+		"larger, and wrong when fenced":          {0, BlockEdit{Launch: launchAt(512, 64), Rule: workload.GridFixed}, results.NeedsPTX},
 	} {
 		r, _ := replayerOf(t, &fakeKernel{isRight: coversAll, faultsAbove: c.faultsAbove})
 		got, err := r.WhyUnsafe(t.Context(), c.edit)

@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/blocksweep/blocksweep/bench/internal/build"
@@ -12,6 +13,7 @@ import (
 	"github.com/blocksweep/blocksweep/bench/internal/gpu/replay"
 	"github.com/blocksweep/blocksweep/internal/kernel/compile"
 	"github.com/blocksweep/blocksweep/internal/kernel/workload"
+	"github.com/blocksweep/blocksweep/internal/ptx"
 	"github.com/blocksweep/blocksweep/results"
 )
 
@@ -72,6 +74,7 @@ type verifier struct {
 	// outOfBounds are the points that would be right with a bounds check, until they have been timed.
 	outOfBounds           []*results.Point
 	surplusGridIsHarmless *bool // nil until it is tried
+	skipsSharing          func() (bool, error)
 }
 
 func newVerifier(s *engine.Sweep) engine.Verifier {
@@ -80,6 +83,10 @@ func newVerifier(s *engine.Sweep) engine.Verifier {
 	return &verifier{
 		Replayer: NewReplayer(s.Worker, job), sweep: s, grids: gridScaler{build: s.Build},
 		record: results.Replay{InProgramUS: job.Snapshot.LaunchInProgramUS}, early: earlyChecks{byLaunch: map[gpu.Launch]gpu.BoundsResult{}},
+		skipsSharing: sync.OnceValues(func() (bool, error) {
+			code := s.Build.CodeOf(job.FirstConfig)
+			return ptx.Parse(code.PTX).BoundsCheckSkipsSharing(code.EntrySymbol)
+		}),
 	}
 }
 

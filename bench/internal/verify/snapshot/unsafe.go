@@ -20,20 +20,28 @@ type BlockEdit struct {
 	// BoundsChecked means that a copy of the code has checked the launch's addresses.
 	BoundsChecked bool
 	UsesShared    bool
+	// SkipsSharing is ptx.Module.BoundsCheckSkipsSharing.
+	SkipsSharing bool
 }
 
 // WhyUnsafe returns the verdict that such an edit gets without a trial in the program, or none.
 func (r *Replayer) WhyUnsafe(ctx context.Context, e BlockEdit) (results.Verdict, error) {
-	block, isLonger := e.Launch.Block, false
+	block, isLonger, hasSpares := e.Launch.Block, false, false
 	for _, old := range append([]dim.Dim{r.job.Snapshot.Launch.Block}, r.job.Snapshot.OtherBlocksReplaced...) {
 		isLonger = isLonger || block.X > old.X || block.Y > old.Y || block.Z > old.Z
 		for _, side := range sidesWithSpareThreads(e.Rule, old, block) {
+			hasSpares = true
 			if harmless, err := r.areSpareBlocksSafe(ctx, side); err != nil || !harmless {
 				return results.NeedsBoundsCheck, err
 			}
 		}
 	}
 	switch {
+	// Spare blocks do not show what spare threads do to the rest of a block.
+	case hasSpares && e.UsesShared && !e.BoundsChecked:
+		return results.NeedsPTX, nil
+	case hasSpares && e.SkipsSharing:
+		return results.SurplusThreads, nil
 	case e.BoundsChecked || !isLonger:
 		return "", nil
 	case e.UsesShared: // a GPU hands it out in units, so a small overrun does not fault
