@@ -74,7 +74,7 @@ func (p *peers) planConnect(call systemCall) callPlan {
 	if plan.failure != syscall.ECONNREFUSED || p.kindIn(call) != udp {
 		return plan
 	}
-	address, err := call.thread.bytesAt(call.argument(1), min(int(uint32(call.argument(2))), unix.SizeofSockaddrAny))
+	address, err := call.thread.socketAddressAt(call.argument(1), uint32(call.argument(2)))
 	if err != nil || len(address) < familyBytes+portBytes {
 		return plan
 	}
@@ -125,15 +125,14 @@ func (p *peers) planReaching(call systemCall, at uint64, bytes uint32) callPlan 
 	if at == 0 || bytes < familyBytes {
 		return callPlan{}
 	}
-	address, err := call.thread.bytesAt(at, min(int(bytes), unix.SizeofSockaddrAny))
+	address, err := call.thread.socketAddressAt(at, bytes)
 	if err != nil {
 		return callPlan{failure: syscall.EFAULT}
 	}
 	var plan callPlan
 	var holder holder
-	if name, isLocal := strings.CutPrefix(string(address), localAddress("")); isLocal && !strings.HasPrefix(name, "\x00") {
-		name, _, _ = strings.Cut(name, "\x00")
-		holder, plan = p.holderOfPath(call.thread, name)
+	if path, isPath := pathInAddress(address); isPath {
+		holder, plan = p.holderOfPath(call.thread, path)
 	} else {
 		holder = p.holderOf(call, binary.NativeEndian.Uint16(address), address[familyBytes:])
 	}

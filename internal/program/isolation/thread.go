@@ -94,6 +94,10 @@ func (t thread) bytesAt(address uint64, count int) ([]byte, error) {
 	return data, err
 }
 
+func (t thread) socketAddressAt(address uint64, bytes uint32) ([]byte, error) {
+	return t.bytesAt(address, min(int(bytes), unix.SizeofSockaddrAny))
+}
+
 func (t thread) write(address uint64, data []byte) error {
 	_, err := unix.PtracePokeData(int(t), uintptr(address), data)
 	return err
@@ -126,11 +130,8 @@ func (c systemCall) pathText() (string, error) {
 	address := c.argument(c.pathArgument)
 	switch c.pathForm {
 	case socketAddress:
-		text, err := c.thread.bytesAt(address, min(int(uint32(c.argument(c.pathArgument+1))), unix.SizeofSockaddrUnix))
-		path, isLocal := strings.CutPrefix(string(text), localAddress(""))
-		if path, _, _ = strings.Cut(path, "\x00"); !isLocal {
-			return "", err
-		}
+		socket, err := c.thread.socketAddressAt(address, uint32(c.argument(c.pathArgument+1)))
+		path, _ := pathInAddress(socket)
 		return path, err
 	case descriptorOnly:
 		return "", nil
@@ -142,6 +143,16 @@ func (c systemCall) pathText() (string, error) {
 // localAddress is the address of the socket with this path.
 func localAddress(path string) string {
 	return string(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX)) + path
+}
+
+// pathInAddress undoes localAddress. It is false for another family's address, and for an abstract name.
+func pathInAddress(address []byte) (path string, isPath bool) {
+	name, isLocal := strings.CutPrefix(string(address), localAddress(""))
+	if !isLocal || strings.HasPrefix(name, "\x00") {
+		return "", false
+	}
+	path, _, _ = strings.Cut(name, "\x00")
+	return path, true
 }
 
 // setPath puts a path or a socket's address on the thread's stack, beyond the part that a function may use unannounced.

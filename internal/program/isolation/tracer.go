@@ -105,7 +105,7 @@ func (t *Tracer) beginCall(stopped thread) {
 
 func (t *Tracer) endCall(call *followedCall) {
 	result := call.result()
-	if !t.knowsStops { // every kernel has the loader's first call
+	if !t.knowsStops { // until now each call was followed, and none of them is missing in any kernel
 		t.knowsStops, t.stopsAtEntry = true, result == -int64(syscall.ENOSYS)
 		call.hasStarted = !t.stopsAtEntry
 	}

@@ -125,7 +125,7 @@ func markCannotBeChecked(e *program.Edit, detail string) {
 
 // fewestRunsLeft is how many more it takes before any edit is proved, or else 1.
 func (p *prover) fewestRunsLeft() int {
-	runs := 1 + 2*leastRuns
+	runs := fewestRunsWithoutTurns
 	if slices.ContainsFunc(p.Edits, p.canTakeTurns) {
 		runs = program.FewestProofRuns
 	}
@@ -174,7 +174,7 @@ func (p *prover) checkLaunches() error {
 		return p.baseline.allReadBacksRepeat() && checks.candidatesAreBitExact() && !checks.anyUsesHostMemory()
 	}
 	if err == nil && checks.skippedSomeLaunches() && !coversTheRest() {
-		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeLeftAfterRuns(1+2*leastRuns)/2)))
+		checks, err = p.checkUntilRunCompletes(min(thorough*budget, max(budget, p.timeLeftAfterRuns(fewestRunsWithoutTurns)/2)))
 	}
 	if err == nil {
 		checks.recordChecks(coversTheRest())

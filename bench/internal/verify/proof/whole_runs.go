@@ -15,6 +15,9 @@ import (
 
 const leastRuns, mostRuns = 2, 6 // with an edit
 
+// fewestRunsWithoutTurns are one that pauses, and the whole runs with an edit and without it.
+const fewestRunsWithoutTurns = 1 + 2*leastRuns
+
 // timeRunsInTurns runs the program with the candidate and without it, until the difference is clear.
 func (p *prover) timeRunsInTurns(t trial) error {
 	// With older runs alone on one side, a GPU that warms up would seem to show a gain.
