@@ -22,7 +22,8 @@
 //   empty, empty=NAME       a launch of scale or of that kernel with no blocks, whose error is ignored
 //   frame                   copies the output to one pinned buffer, and does not wait
 //   share=HOW               the output is one that other processes can open; share() has the ways
-//   capturing, copying      another thread opens a capture and leaves it open; it starts a copy
+//   capturing               another thread opens a capture and leaves it open
+//   copying, copied         another thread starts a copy; this one waits for its end
 //   workers, both_gpus      launch scale: from many short threads; on two GPUs in turns
 // It ends by printing a sum of the output.
 #define _GNU_SOURCE
@@ -240,6 +241,8 @@ static int take_step(char *word) {
         share(word + 6);
     } else if (!strcmp(word, "copying")) {
         pthread_create(&copier, NULL, in_a_thread, word), usleep(200000);
+    } else if (!strcmp(word, "copied")) {
+        pthread_join(copier, NULL);
     } else if (!strcmp(word, "capturing") || !strcmp(word, "workers")) {
         for (int i = 0; i < (*word == 'w' ? 30 : 1); i++) pthread_create(&other, NULL, in_a_thread, word), pthread_join(other, NULL);
     } else if (!strcmp(word, "both_gpus")) {
@@ -274,7 +277,6 @@ int main(int argc, char **argv) {
             launch_from_a_line(*word);
         }
     }
-    if (given("copying")) pthread_join(copier, NULL);
     static float pageable[N];
     float *output = pageable;
     double sum = 0;

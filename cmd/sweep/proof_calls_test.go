@@ -41,8 +41,13 @@ func TestAnEmptyLaunchCostsNoAdvice(t *testing.T) {
 
 func TestAPauseDoesNotWaitForACopyThatWaitsForItsLaunch(t *testing.T) {
 	m := withProgram(t)
-	m.profileScript("STANDIN_SET=copy_waits:1 ./app copying scale:30").exits(0)
-	assert.Equal(t, "64", m.cells("scale", "best_block"))
+	o := m.profileScript("STANDIN_SET=copy_waits:1 ./app copying scale copied scale:30").exits(0)
+	assert.Equal(t, "64", m.cells("scale", "best_block"), o.stdout)
+}
+
+func TestARunInWhichNoLaunchCanPauseIsNamedAsTheCause(t *testing.T) {
+	o := withProgram(t).profileScript(`[ $run = 3 ] && set -- capturing; ./app "$@" scale:30`).exits(0)
+	o.stdoutHas("none of its launches could pause").keeps("scale")
 }
 
 func TestMemoryThatAnotherProcessCanWriteIsNotPutBack(t *testing.T) {

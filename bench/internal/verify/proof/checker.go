@@ -178,6 +178,9 @@ func (c *launchChecker) recordChecks(isCovered bool) {
 	for _, s := range c.underCheck {
 		all := s.TallyIn(c.outcome.Launches)
 		switch {
+		case s.checkedLaunches == 0 && all.MissedPauses > 0:
+			markCannotBeChecked(s.Edit, "none of its launches could pause for a check, as happens while another thread captures a stream or is stuck in a copy; "+
+				"profile a run without that thread")
 		case s.checkedLaunches == 0:
 			markCannotBeChecked(s.Edit, "a run of the program made none of these launches")
 		case c.outcome.MayMissLaunchesOf(s.Kernel):
