@@ -96,7 +96,7 @@ func TestAFailureUnderBashIsNotBlamedOnTheTerminal(t *testing.T) {
 
 func TestNoOtherProgramSeesWhatATrialDoesToItsFolders(t *testing.T) {
 	m := withProgram(t).sharing("asked").sharing("answered")
-	// Each run waits, with all its changes in place, until the other program has looked.
+	// Each of the first four runs waits, with all its changes in place, until the other program has looked.
 	const other = `for n in 1 2 3 4; do until grep -q $n asked; do sleep 0.02; done
 		find work $memory -mindepth 1 -printf '%p %y %m %s\n' | sort >seen$n; echo $n >>answered; done & `
 	const script = countsRuns + `set -e; ./app scale:30
@@ -104,7 +104,7 @@ func TestNoOtherProgramSeesWhatATrialDoesToItsFolders(t *testing.T) {
 			cd work; echo $run >result; cp /bin/true tool; mkdir deep; mkfifo pipe; ln -s result link; echo $run >$memory/segment
 			rm removed; mv moved deep/; ln kept other; chmod 600 kept; cd ..
 		fi
-		echo $run >>asked; until grep -q $run answered; do sleep 0.02; done`
+		echo $run >>asked; until [ $run -gt 4 ] || grep -q $run answered; do sleep 0.02; done`
 	m.write("work/removed", "a").write("work/moved", "b").write("work/kept", "c")
 	memory := "memory=" + strings.TrimPrefix(distantTempDir(t), "TMPDIR=")
 	m.exec("env", memory, "sh", "-c", other+`"$0" profile --out out -- sh -c "$1"`, binary, script).exits(0)
