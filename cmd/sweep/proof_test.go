@@ -1,19 +1,19 @@
 package main
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/blocksweep/blocksweep/internal/lists"
 	"github.com/blocksweep/blocksweep/results"
 )
 
 // A variable that a script exports reaches the program's stand-in, and not the replay's. Run 3 checks single launches, and run 4 is the first trial.
 // A kernel with under 8 launches is timed in whole runs, of which run 4 is an unchanged one.
-// A busy machine has no time to check every launch. That can add runs, so a test must not count on the number of a later one.
+
+// timeForEveryCheck starts a script. The checks get as long as run 1 took, so a busy machine too checks every launch, and adds no run.
+const timeForEveryCheck = "[ $run = 1 ] && sleep 10; "
 
 // twoCandidates has block 64 as the fastest, and 128 as the next.
 const twoCandidates = "STANDIN_TIME=64:50,128:70"
@@ -46,9 +46,10 @@ func TestDataThatChangesLateRulesABlockOut(t *testing.T) {
 
 func TestASmallValueAmongSumsIsHeldToItsOwnSizeAtEachLaunch(t *testing.T) {
 	m := withProgram(t, twoCandidates)
-	o := m.profile("--match sums", "sums_and_a_late_small_one:5 with_variables:60 sums_and_a_late_small_one:1").exits(0)
+	o := m.run("profile", "--match", "sums", "--out", "out", "--", "sh", "-c",
+		countsRuns+timeForEveryCheck+"./app sums_and_a_late_small_one:5 with_variables:60 sums_and_a_late_small_one:1").exits(0)
 	assert.Equal(t, "128", m.cells("sums_and_a_late_small_one", "best_block"), o.stdout)
-	assert.Contains(t, o.prose(), "Block 64 changes the program's result: at launch ")
+	assert.Contains(t, o.prose(), "Block 64 changes the program's result: at launch 6")
 }
 
 func TestASmallUpdateIsHeldToItsOwnSize(t *testing.T) {
@@ -165,16 +166,14 @@ func TestTheSecondKernelIsTimedInTurnsToo(t *testing.T) {
 
 func TestARunWithSeveralEditsThatGoesWrong(t *testing.T) {
 	const first, second = "./app scale:30", "./app scale:1 scale_for_256 scale_in_strides:10" // scale_for_256 keeps one edit from serving both
-	wrongIf := func(condition, command string) string {
-		return "([ $run -ge 5 ] && " + condition + " && export STANDIN_WRONG=64:7; " + command + ")"
-	}
+	wrongLater := func(command string) string { return "([ $run -ge 5 ] && export STANDIN_WRONG=64:7; " + command + ")" }
 	t.Run("through the earlier edit costs both", func(t *testing.T) {
-		o := withProgram(t).profileScript("STANDIN_LOG=calls$run " + second + "; " + wrongIf("grep -q '^launch scale_in_strides .* 64$' calls$run", first)).exits(0)
+		o := withProgram(t).profileScript(timeForEveryCheck + wrongLater(first) + "; " + second).exits(0)
 		o.stdoutHas("with new blocks for 2 kernels the program copies other values").keeps("scale")
 	})
 	t.Run("through the later edit costs only that", func(t *testing.T) {
 		m := withProgram(t)
-		m.profileScript(first + "; " + wrongIf("true", second)).exits(0)
+		m.profileScript(first + "; " + wrongLater(second)).exits(0)
 		assert.Equal(t, "64", m.cells("scale", "best_block"))
 		assert.Equal(t, results.ChangesResult, m.profiled("scale_in_strides").Candidates[0].Verdict)
 	})
@@ -211,19 +210,17 @@ func TestTheGainIsTheProgramsOwn(t *testing.T) {
 }
 
 func TestOnlyAnEditThatLeavesNoDoubtGoesWithoutAWholeRun(t *testing.T) {
-	for launches, changed := range map[string]string{"scale:20": "about half of those launches", "adds_in_another_order:10": "every launch", "scale:20000": "every launch"} {
-		t.Run(launches, func(t *testing.T) {
-			m := withProgram(t)
-			o := m.profile("", launches).exits(0)
-			kernel, _, _ := strings.Cut(launches, ":")
-			if c := m.profiled(kernel).Candidates[0].Checks; c.CheckedLaunches < c.ChangedLaunches {
-				changed = "every launch"
-			}
-			o.stdoutHas("turns with it", "With "+changed+" changed")
+	for name, c := range map[string]struct{ script, changed string }{
+		"the same bits":     {timeForEveryCheck + "./app scale:20", "about half of those launches"},
+		"another rounding":  {"./app adds_in_another_order:10", "every launch"},
+		"too many to check": {"./app scale:20000", "every launch"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withProgram(t).profileScript(c.script).exits(0).stdoutHas("turns with it", "With "+c.changed+" changed")
 		})
 	}
 	t.Run("which can still refute it", func(t *testing.T) {
-		o := withProgram(t).profileScript("[ $run -ge 5 ] && export STANDIN_FAULT=64:20; ./app adds_in_another_order:20").exits(0)
+		o := withProgram(t).profileScript(timeForEveryCheck + "[ $run = 5 ] && export STANDIN_FAULT=64:20; ./app adds_in_another_order:20").exits(0)
 		o.stdoutHas("a kernel faults").keeps("adds_in_another_order")
 	})
 }
@@ -237,13 +234,12 @@ func TestATinyGainIsListedAndNotOffered(t *testing.T) {
 
 func TestTheGainsOfSeveralKernelsAddUp(t *testing.T) {
 	m := withProgram(t)
-	m.profile("", "scale:60 scale_for_256 scale_in_strides:20").exits(0)
+	m.profileScript(timeForEveryCheck + "./app scale:60 scale_for_256 scale_in_strides:20").exits(0)
 	p, err := results.LoadProfile(m.path("out"))
 	require.NoError(t, err)
 	assert.InDelta(t, 3, p.Kernels[0].ProgramGainPct()/p.Kernels[1].ProgramGainPct(), 0.3)
 	assert.InDelta(t, 100*(60+20)*50/p.Proof.BusyUS, p.GainPct(), 2)
-	wholeRuns := lists.Count(p.Kernels[:2], func(k results.ProgramKernel) bool { return !k.Candidates[0].Checks.OnlyInTurns })
-	assert.Equal(t, 3+wholeRuns, p.Proof.Runs)
+	assert.Equal(t, 3, p.Proof.Runs)
 }
 
 func TestAProgramThatDoesNotRepeatItsLaunchesIsNotProved(t *testing.T) {
